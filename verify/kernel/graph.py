@@ -306,6 +306,7 @@ def _block_outputs(layer: Layer, block: list[Expression]) -> list[Expression]:
         total = "+", *(("exp", x) for x in block)
         logarithm = "log", total
         return [("/", ("exp", x), total) if layer.op == "softmax" else subtract(x, logarithm) for x in block]
+    require(layer.op in ("layer_norm", "rms_norm"), "this layer has no expression")
     share = str(fmpq(1, len(block)))
     if layer.op == "layer_norm":
         mean = "*", share, ("+", *block)

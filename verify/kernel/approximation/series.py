@@ -98,6 +98,9 @@ _DECAYING: Mapping[str, Callable[[arb, int], arb]] = {
     "erf": lambda near, n: (arb(2 ** (n - 1) * factorial(n - 1)) / (near * near).exp()).sqrt() * 1.25 / factorial(n),
 }
 
+# As for powers, the size of each coefficient is convex or monotone on any interval where the function is analytic.
+_LARGEST_AT_AN_END = ("exp", "log", "sinh", "cosh", ARTANH_RATIO)
+
 
 def coefficient_bound(function: Function, span: arb, n: int) -> arb:
     """An upper bound on |f^(n)(x)| / n! over the ball, for n ≥ 2. Rejects unless f is analytic on all of it."""
@@ -105,6 +108,6 @@ def coefficient_bound(function: Function, span: arb, n: int) -> arb:
         return _DECAYING[str(function)](span.abs_lower(), n)
     if function == "log" or (isinstance(function, fmpq) and (function < 0 or function.q != 1)):
         require(bool(span > 0 or span < 0), "a function may be singular")
-    # For the other functions the coefficient's size is convex or monotone, so it is largest at an end.
+    require(isinstance(function, fmpq) or function in _LARGEST_AT_AN_END, "no bound is known for this function")
     low, high = (abs(coefficients(function, end, n + 1)[n]) for end in (span.lower(), span.upper()))
     return low.max(high)

@@ -129,6 +129,7 @@ def partials(name: str, arguments: Sequence[Interval]) -> list[Interval]:
         return [reduce(Interval.__mul__, factors, one) for factors in others]
     if name == "abs":
         return [one if x.low >= 0 else -one if x.high <= 0 else one.hull(-one)]
+    require(name in ("/", "^", "min", "max"), "no slope is known for this operation")
     y = arguments[1]
     if name == "/":
         return [y.reciprocal(), -x * apply("^", [y, Interval.point(fmpq(-2))])]
