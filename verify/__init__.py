@@ -3,7 +3,9 @@
 Each command of `python -m verify` is a function here. They load on first use, so importing the package costs nothing.
 """
 
+import functools
 import importlib
+from collections.abc import Callable
 from typing import Any
 
 __version__ = "0.1.0"
@@ -35,10 +37,25 @@ _HOMES = {
 __all__ = list(_HOMES)
 
 
+def _as_command(function: Callable[..., Any]) -> Callable[..., Any]:
+    """An earlier JUnit file goes before the arguments are read, so that bad input leaves no pass behind."""
+    from verify.runner.sealed import withdraw_junit
+
+    @functools.wraps(function)
+    def command(*arguments: Any, **keywords: Any) -> Any:
+        __tracebackhide__ = True
+        withdraw_junit(keywords.get("junit"))
+        return function(*arguments, **keywords)
+
+    command.__module__ = __name__  # where pickle looks for it
+    return command
+
+
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
+    found = getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
+    return globals().setdefault(name, _as_command(found) if _HOMES[name].startswith("runner.commands") else found)
 
 
 def __dir__() -> list[str]:

@@ -43,6 +43,11 @@ class Result:
     def __getitem__(self, key: str) -> Any:
         return self.to_json()[key]
 
+    @property
+    def part(self) -> str:
+        """What can be run on its own: for an audit's cell its operation and dtype, and otherwise its id."""
+        return self.id.rsplit("/", 2)[0] if "aspect" in self.fields else self.id
+
     def to_json(self) -> dict[str, Any]:
         return {**self.fields, "id": self.id, "verdict": self.verdict, "claim": self.claim, "reason": self.reason}
 

@@ -11,9 +11,11 @@ if TYPE_CHECKING:
     from verify.results import Run
 
 EXIT_CODES = {"proved": 0, "refuted": 1, "error": 1, "supported": 3, "undecided": 3, "skipped": 3}
+NO_FOLDER = "write nothing"
 
 
 def add_run_options(parser: argparse.ArgumentParser, *, default_out: str = "a folder under reports/") -> None:
+    parser.set_defaults(writes_by_default=default_out != NO_FOLDER)
     group = parser.add_argument_group("running")
     group.add_argument("--out", metavar="DIR", help=f"where to write the report (default: {default_out})")
     group.add_argument("--seed", metavar="N", type=int, default=0, help="seed of the whole run (default: 0)")
@@ -27,8 +29,10 @@ def add_run_options(parser: argparse.ArgumentParser, *, default_out: str = "a fo
 
 def run_options(arguments: argparse.Namespace, *subject: str) -> dict[str, Any]:
     """The keyword arguments of a command's function. The default folder is named after the command and `subject`."""
+    default = Path("reports", slug("-".join([arguments.command, *subject])))
     return {
-        "out": arguments.out or Path("reports", slug("-".join([arguments.command, *subject]))),
+        "out": arguments.out or None,
+        "default_out": default if arguments.writes_by_default else None,
         "seed": arguments.seed,
         "jobs": default_jobs() if arguments.jobs is None else arguments.jobs,
         "scheduler": arguments.scheduler,

@@ -68,9 +68,20 @@ def _complain(message: str) -> None:
     print(printable(message), file=sys.stderr)
 
 
+def _withdraw_junit(words: Sequence[str]) -> None:
+    """The flag is read on its own, since the rest of the command line may be what is wrong."""
+    parser = Parser(add_help=False)
+    parser.add_argument("--junit", nargs="?")
+    if not {"-h", "--help"} & set(words) and (junit := parser.parse_known_args(words)[0].junit):
+        from verify.runner.sealed import withdraw_junit
+
+        withdraw_junit(junit)
+
+
 def execute(words: Sequence[str]) -> int:
     """Run one command line and give its exit code."""
     try:
+        _withdraw_junit(words)
         arguments = build_parser(words[0] if words else None).parse_args(words or ["--help"])
         return int(arguments.run_command(arguments))
     except SystemExit as stop:  # argparse has printed help or a complaint

@@ -2,7 +2,7 @@
 
 import argparse
 
-from verify.cli.common import add_run_options, run_options
+from verify.cli.common import NO_FOLDER, add_run_options, run_options
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -13,7 +13,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--target", metavar="TARGET", help="another adapter to try it on")
     parser.add_argument("--python", metavar="EXE", help="another interpreter, such as one with a newer release")
     parser.add_argument("--device", metavar="D", help="another device")
-    add_run_options(parser, default_out="write nothing")
+    add_run_options(parser, default_out=NO_FOLDER)
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -21,6 +21,6 @@ def run(arguments: argparse.Namespace) -> int:
     from verify.runner.commands.replay import replay
 
     chosen = {name: getattr(arguments, name) for name in ("target", "python", "device")}
-    results = replay(arguments.run, arguments.id, **chosen, **run_options(arguments) | {"out": arguments.out})
+    results = replay(arguments.run, arguments.id, **chosen, **run_options(arguments))
     audit_terminal.summarise(results)
     return int("fails" in results[0].fields)

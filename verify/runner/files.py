@@ -25,6 +25,21 @@ def inside(folder: Path, name: str) -> Path:
     return path
 
 
+def files_among(*subjects: object) -> list[Path]:
+    """Those of a command's arguments that name a file, and are not a formula or a model in memory."""
+    named = [os.path.expanduser(subject) for subject in subjects if isinstance(subject, str | os.PathLike)]
+    return [Path(name) for name in named if os.path.isfile(name)]
+
+
+def identity(path: Path) -> tuple[int, int] | None:
+    """The same for all names of one file, whether by a link or in another letter case. None if there is no file."""
+    try:
+        status = path.stat()
+    except (OSError, ValueError):
+        return None
+    return status.st_dev, status.st_ino
+
+
 def read_bytes(path: Path, limit: int) -> bytes:
     """The content of an ordinary file of at most `limit` bytes. A pipe or a device might never end."""
     try:

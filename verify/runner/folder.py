@@ -3,7 +3,7 @@
 import hashlib
 import os
 import shutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -12,9 +12,10 @@ from filelock import FileLock, Timeout
 from verify.errors import InputError
 from verify.runner.files import inside
 from verify.runner.journal import Journal
+from verify.runner.sealed import set_aside
 
 STATE = ".layerproof"
-# By these, near its start, a report is known as ours even when it was copied without the state folder.
+# By these, near its start, a report is recognised when it was copied without the state folder.
 SIGNATURES = {"results.json": b'"layerproof":', "index.html": b'<meta name="generator" content="layerproof">'}
 
 
@@ -26,10 +27,14 @@ def _digest(path: Path) -> str | None:
 
 
 class Folder:
-    """Files are written aside and then renamed, so each is whole or absent whenever the run stops."""
+    """Files are written aside and then renamed, so each is whole or absent whenever the run stops.
 
-    def __init__(self, path: Path, resume: bool) -> None:
+    `is_input` tells the files that the command reads, which stay even if a run wrote them.
+    """
+
+    def __init__(self, path: Path, resume: bool, is_input: Callable[[Path], bool]) -> None:
         self.path = path
+        self._is_input = is_input
         self._state = path / STATE
         self._scratch = self._state / "scratch"
         self._kept: set[str] = set()
@@ -50,7 +55,7 @@ class Folder:
                 self._written = Journal(self._state / "written", resume=True)
                 self.journal = Journal(self._state / "journal", resume)
                 for name in SIGNATURES:
-                    self._refuse_foreign(name)
+                    self.require_replaceable(name)
         except BaseException:
             self.close()
             raise
@@ -70,15 +75,21 @@ class Folder:
     def _is_ours(self, name: str) -> bool:
         return self._written.get(f"{_digest(self.path / name)} {name}") is True
 
-    def _refuse_foreign(self, name: str) -> None:
+    def _is_copy(self, name: str) -> bool:
+        """Whether it is a report of which the folder has no record, so that nothing tells if it was edited."""
+        path = self.path / name
+        if name not in SIGNATURES or not path.is_file() or any(key.endswith(f" {name}") for key in self._written):
+            return False
+        with path.open("rb") as file:
+            return SIGNATURES[name] in file.read(4096)
+
+    def require_replaceable(self, name: str) -> None:
         path = self.path / name
         inside(self.path, name)
-        if not os.path.lexists(path) or self._is_ours(name):
+        if self._is_input(path):
+            raise InputError(f"{path} is an input of this command, and would be replaced; choose another --out")
+        if not os.path.lexists(path) or self._is_ours(name) or self._is_copy(name):
             return
-        if name in SIGNATURES and path.is_file():
-            with path.open("rb") as file:
-                if SIGNATURES[name] in file.read(4096):
-                    return
         raise InputError(f"{path} was not written by a run, or has been edited; move it or choose another --out")
 
     def _stage(self, name: str, content: bytes) -> Path:
@@ -96,18 +107,25 @@ class Folder:
             for name, content in files.items():
                 if name not in self._kept:
                     inside(self.path, name)
-                    self._stage(name, content).replace(self.path / name)
-                    self._kept.add(name)
+                    self._replace(name, self._stage(name, content))
+
+    def _replace(self, name: str, staged: Path) -> None:
+        """What is there is set aside, unless a run wrote it or the new file is the same."""
+        path = self.path / name
+        if os.path.lexists(path) and not self._is_ours(name) and _digest(path) != _digest(staged):
+            set_aside(path)
+        staged.replace(path)
+        self._kept.add(name)
 
     def publish(self, files: Mapping[str, bytes]) -> None:
         """Replace the previous report once all of this one is on disk, then delete what only earlier runs cite."""
         with self.writing():
-            for name in files:
-                self._refuse_foreign(name)
+            for name, content in files.items():
+                if _digest(self.path / name) != hashlib.sha256(content).hexdigest():
+                    self.require_replaceable(name)
             staged = {name: self._stage(name, content) for name, content in files.items()}
             for name, path in staged.items():
-                path.replace(self.path / name)
-                self._kept.add(name)
+                self._replace(name, path)
             self._sweep()
 
     def _sweep(self) -> None:
@@ -115,7 +133,7 @@ class Folder:
         for name in set(names.values()) - self._kept:
             with suppress(InputError, OSError):  # outside the folder or not ours to delete: it stays
                 path = inside(self.path, name)
-                if self._is_ours(name):
+                if self._is_ours(name) and not self._is_input(path):
                     path.unlink()
         current = Journal(self._scratch / "written", resume=False)
         for name in self._kept:

@@ -1,5 +1,7 @@
 """One run of one command: it seeds tasks, hands them to workers, journals what they finish and writes the report."""
 
+import os
+import re
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import ExitStack, closing
 from dataclasses import replace
@@ -12,13 +14,14 @@ from verify import kernel
 from verify.errors import InputError
 from verify.report.progress import progress_bar
 from verify.results import KERNEL_VERDICTS, Proposal, Result, Run
-from verify.runner import results_file
+from verify.runner import results_file, sealed
 from verify.runner.certificate_files import check_result
 from verify.runner.cluster import Cluster
-from verify.runner.files import strict_json
-from verify.runner.folder import Folder
+from verify.runner.files import identity, strict_json
+from verify.runner.folder import SIGNATURES, Folder
+from verify.runner.partial import folder_for
 from verify.runner.settling import Settled, search_and_settle, settle
-from verify.runner.tasks import Task, TaskError
+from verify.runner.tasks import Task, TaskError, own_code
 from verify.runner.workers import Calls, Failure, Outcomes, Processes, run_here
 
 __all__ = ["Session", "Task", "TaskError"]
@@ -40,15 +43,24 @@ def _integer(name: str, value: Any, low: int, high: int) -> int:
 class Session:
     """Use it in a `with` block. `command` is the command line that asks the same question, without these options.
 
-    `out` is the folder to write, if any; `jobs` the number of local processes; `scheduler` a Dask cluster to use in
-    their place; `resume` whether to keep what an earlier run in `out` finished; `junit` a file for JUnit XML.
+    The command also gives `reads`, the files and runs' folders that it reads, which are never replaced; `fingerprint`,
+    whatever its tasks depend on without holding it, which `resume` must match; and `parts`, the number of cases or
+    operations selected, so that a partial run replaces no fuller report.
+
+    The rest is the user's. `out` is the folder to write, or else `default_out`, if any; `jobs` the number of local
+    processes; `scheduler` a Dask cluster to use in their place; `resume` whether to keep what an earlier run in the
+    folder finished; `junit` a file for JUnit XML.
     """
 
     def __init__(
         self,
         command: Iterable[str],
         *,
+        reads: Iterable[str | PathLike[str]] = (),
+        fingerprint: object = None,
+        parts: int | None = None,
         out: str | PathLike[str] | None = None,
+        default_out: Path | None = None,
         seed: int = 0,
         jobs: int = 1,
         scheduler: str | None = None,
@@ -56,10 +68,16 @@ class Session:
         junit: str | PathLike[str] | None = None,
         progress: bool = False,
     ) -> None:
+        sealed.withdraw_junit(junit)
         self.command = tuple(map(str, command))
         self.seed = _integer("the seed", seed, 0, MAX_SEED)
         self.jobs = _integer("the number of jobs", jobs, 1, MAX_JOBS)
-        self.out = None if out is None else Path(out).expanduser()
+        self.out = default_out if out is None else Path(out).expanduser()
+        if self.out is not None:
+            self.out = folder_for(self.out, self.command, parts, chosen=out is not None)
+        inputs = [Path(path).expanduser() for path in reads]
+        self._inputs = {identity(path / results_file.NAME if path.is_dir() else path) for path in inputs} - {None}
+        self._fingerprint = fingerprint
         self.scheduler = scheduler
         self._junit = None if junit is None else Path(junit).expanduser()
         self._resume = resume
@@ -68,17 +86,31 @@ class Session:
         self._folder: Folder | None = None
         self._run: Callable[[Calls], Outcomes] = run_here
         self._certified: set[tuple[str, str]] = set()
-        if resume and out is None:
+        if resume and self.out is None:
             raise InputError("there is nothing to resume without the folder `out`")
-        if self._junit is not None and self._junit.is_dir():
-            raise InputError(f"--junit takes a file, and {self._junit} is a folder")
+        if self._junit is not None:
+            self.require_free(self._junit, sealed.JUNIT, "--junit")
+
+    def is_input(self, path: Path) -> bool:
+        """Whether the command reads this file, by whatever name."""
+        return identity(path) in self._inputs
+
+    def require_free(self, path: Path, kind: re.Pattern[bytes], flag: str) -> None:
+        """Refuse, before the work, a path that `sealed.write` must not replace."""
+        if path.is_dir():
+            raise InputError(f"{flag} takes a file, and {path} is a folder")
+        if self.is_input(path):
+            raise InputError(f"{path} is an input of this command, and would be replaced; choose another {flag}")
+        if self.out is not None and os.path.realpath(path) in (os.path.realpath(self.out / n) for n in SIGNATURES):
+            raise InputError(f"{path} is where the report goes; choose another {flag}")
+        sealed.require_replaceable(path, kind, flag)
 
     def __enter__(self) -> Self:
         with ExitStack() as stack:
             if self.scheduler is not None:
                 self._run = stack.enter_context(closing(Cluster(self.scheduler))).run
             if self.out is not None:
-                self._folder = stack.enter_context(closing(Folder(self.out, self._resume)))
+                self._folder = stack.enter_context(closing(Folder(self.out, self._resume, self.is_input)))
             if self.scheduler is None and self.jobs > 1:
                 self._run = stack.enter_context(closing(Processes(self.jobs))).run
             self._resources = stack.pop_all()
@@ -153,11 +185,8 @@ class Session:
         if self._junit is not None:
             from verify.report import junit
 
-            try:
-                self._junit.parent.mkdir(parents=True, exist_ok=True)
-                self._junit.write_text(junit.render(run), encoding="utf-8")
-            except OSError as error:
-                raise InputError(f"cannot write {self._junit}: {error.strerror}") from None
+            content = f"{junit.render(run)}<!-- {sealed.BLANK} -->\n"
+            sealed.write(self._junit, content.encode(), sealed.JUNIT, "--junit")
         return run
 
     def _keep(self, settled: Settled) -> Result:
@@ -189,7 +218,8 @@ class Session:
     ) -> list[Any]:
         """For each task, `keep(by(work, seed))`, or the same from the journal if `trust` allows, or a `Failure`."""
         folder = self._folder
-        keys = [folder and task.fingerprint((self.seed, self._versions, by.__name__)) for task in tasks]
+        setting = folder and (self.seed, self._versions, own_code(), self._fingerprint, by.__name__)
+        keys = [folder and task.fingerprint(setting) for task in tasks]
         outcomes: dict[int, Any] = {}
         for index, key in enumerate(keys):
             if folder and key and (earlier := folder.journal.get(key)) is not None and trust(earlier):

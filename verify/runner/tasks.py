@@ -4,7 +4,8 @@ import hashlib
 import pickle
 from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import PurePath
+from functools import cache
+from pathlib import Path, PurePath
 from types import SimpleNamespace
 from typing import Any
 
@@ -17,10 +18,11 @@ class _Hashing(pickle.Pickler):
 
 @dataclass(frozen=True)
 class Task:
-    """`work` takes a seed. It is picklable, and holds all that its outcome depends on."""
+    """`work` takes a seed. It is picklable and, if the task is `resumable`, holds all that its outcome depends on."""
 
     id: str
     work: Callable[[int], Any]
+    resumable: bool = True
 
     def seed(self, run_seed: int) -> int:
         """A 63-bit seed that depends on the run's seed and this id alone, not on order or on who runs the task."""
@@ -28,13 +30,24 @@ class Task:
         return int.from_bytes(digest[:8]) >> 1
 
     def fingerprint(self, setting: object) -> str | None:
-        """Its key in the journal, which changes with any argument. None for work that cannot be pickled."""
+        """Its key in the journal, which changes with any argument. None for work that must be done again."""
+        if not self.resumable:
+            return None
         digest = hashlib.sha256(ascii((setting, self.id)).encode())
         try:
             _Hashing(SimpleNamespace(write=digest.update)).dump(self.work)
         except (pickle.PicklingError, AttributeError, TypeError):
             return None
         return digest.hexdigest()
+
+
+@cache
+def own_code() -> str:
+    """The hash of this package's source, which a version number does not follow in a checkout."""
+    digest = hashlib.sha256()
+    for path in sorted(Path(__file__).parents[1].rglob("*.py")):
+        digest.update(path.read_bytes())
+    return digest.hexdigest()
 
 
 class TaskError(RuntimeError):

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from verify.results import Proposal, Run
-from verify.runner.cases import bundled, read_cases
+from verify.runner.cases import bundled, find_cases, read_cases
 from verify.runner.session import Session, Task
 
 
@@ -23,12 +23,17 @@ def run_all(cases: str | PathLike[str] | None = None, only: str | Iterable[str] 
     and `progress`.
     """
     patterns = [only] if isinstance(only, str) else list(only or ())
-    selected = read_cases(bundled() if cases is None else Path(cases).expanduser(), patterns)
+    place = bundled() if cases is None else Path(cases).expanduser()
+    selected = read_cases(place, patterns)
     command = ["all"] if cases is None else ["all", "--cases", str(cases)]
     for pattern in patterns:
         command += ["--only", pattern]
-    with Session(command, **options) as session:
-        tasks = [Task(case.id, partial(_propose, case.id, case.search)) for case in selected]
+    with Session(command, reads=find_cases(place).values(), parts=len(selected), **options) as session:
+        # An audited library is not part of its case, and may have changed since an earlier run.
+        tasks = [
+            Task(case.id, partial(_propose, case.id, case.search), resumable=case.about["kind"] != "audit")
+            for case in selected
+        ]
         results = session.decide(tasks, stop_on_bad_input=False)
         return session.finish(
             replace(result, fields={**result.fields, **case.about})

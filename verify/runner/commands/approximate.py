@@ -28,6 +28,8 @@ from verify.maps.spec import Spec
 from verify.maps.subject import read_subject
 from verify.report.progress import progress_bar
 from verify.results import Proposal, Run
+from verify.runner import sealed
+from verify.runner.files import files_among
 from verify.runner.session import Session, Task
 
 Number = float | Fraction | str
@@ -63,22 +65,12 @@ def _destination(save: File | None) -> Path | None:
     return path
 
 
-def _write(path: Path, content: bytes) -> None:
-    """An earlier file stays whole until the new one is."""
-    draft = path.with_name(f".{path.name}.part")
-    try:
-        draft.write_bytes(content)
-        draft.replace(path)
-    except OSError as error:
-        raise InputError(f"cannot write {path}: {error.strerror}") from None
-    finally:
-        draft.unlink(missing_ok=True)
-
-
 def _run(command: Sequence[str], build: Build, inputs: int, readout: Expression, save: File | None, given: Any) -> Run:
     """The search runs in this process, since the network itself has to come back from it."""
     path = _destination(save)
     with Session(command, **given) as session:
+        if path is not None:
+            session.require_free(path, sealed.SAVED_NETWORK, "--save")
         with progress_bar(ID, 2, 0, given.get("progress", False)) as advance:
             found, network = build(Task(ID, int).seed(session.seed))
             advance("rechecking")
@@ -87,7 +79,9 @@ def _run(command: Sequence[str], build: Build, inputs: int, readout: Expression,
             from verify.checks.approximation.saving import to_onnx
 
             claim = f"{results[-1].verdict}: {results[-1].claim}"
-            _write(path, to_onnx(network, inputs, readout, claim).SerializeToString())
+            model = to_onnx(network, inputs, readout, claim)
+            model.metadata_props.add(key="seal", value=sealed.BLANK)
+            sealed.write(path, model.SerializeToString(), sealed.SAVED_NETWORK, "--save")
         return session.finish(results)
 
 
@@ -185,7 +179,7 @@ def approximate_between(
     fixed = [None if model is None else read_subject(model) for model in (features, readout)]
     goal = Curved(target, box, options.read_number("tolerance", tolerance), spaces[0], spaces[1], *fixed)
     build = partial(_fitted, goal, [options.read_activation(activation, polynomial=features is not None)])
-    return _run(command, build, len(box), "x1", save, options_of_run)
+    return _run(command, build, len(box), "x1", save, options_of_run | {"reads": files_among(features, readout)})
 
 
 def approximate_classifier(
@@ -227,5 +221,5 @@ def error_floor(model: Any, domain: str = "[-1,1]", target: str | None = None, *
         work = partial(
             flat_paths.narrow_floor if flat_paths.is_narrow(graph) else floors.feature_floor, graph, box, goal
         )
-    with Session(_call("error_floor", model, domain, target), **options_of_run) as session:
+    with Session(_call("error_floor", model, domain, target), reads=files_among(model), **options_of_run) as session:
         return session.finish(session.settle([work(Task("floor", int).seed(session.seed))]))

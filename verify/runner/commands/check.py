@@ -23,6 +23,7 @@ from verify.maps.spec import suggestion
 from verify.maps.subject import locate, read_subject
 from verify.names import shortened
 from verify.results import Proposal, Result, Run
+from verify.runner.files import files_among
 from verify.runner.session import Session, Task
 
 PROPERTIES = ("injective", "section", "covering", "universal")
@@ -84,7 +85,7 @@ def check(
     command = ["check", name, "--property", property]
     for flag, value in flags.items():
         command += [] if value is None else [flag, *value] if flag == "--core" else [flag, value]
-    with Session(command, **options) as session:
+    with Session(command, reads=files_among(subject, section), **options) as session:
         results = session.decide([Task(property, work)])
         if graph is not given:
             results = [_rescaled(result) for result in results]

@@ -25,10 +25,6 @@ def _labels(runs: list[Run]) -> list[str]:
     ]
 
 
-def _group(result: Result) -> str:
-    return result.id.rsplit("/", 2)[0] if "aspect" in result.fields else result.id
-
-
 def _ranges(run: Run) -> dict[str, str]:
     listed = run.fields.get("ranges")
     entries = [entry for entry in listed if isinstance(entry, dict)] if isinstance(listed, list) else []
@@ -61,8 +57,10 @@ def compare(*runs: Run | Location, **options: Any) -> Run:
     groups: dict[str, list[dict[str, str]]] = defaultdict(lambda: [{} for _ in loaded])
     for index, run in enumerate(loaded):
         for result in run:
-            groups[_group(result)][index][result.id] = result.verdict
+            groups[result.part][index][result.id] = result.verdict
     ranges = [_ranges(run) for run in loaded]
-    with Session(("compare", *(str(run.folder or "RUN") for run in loaded)), **options) as session:
+    command = ("compare", *(str(run.folder or "RUN") for run in loaded))
+    reads = [place for run in runs if (place := run.folder if isinstance(run, Run) else run)]
+    with Session(command, reads=reads, **options) as session:
         rows = [_row(group, verdicts, ranges) for group, verdicts in groups.items()]
         return session.finish(rows, fields={"labels": _labels(loaded)})

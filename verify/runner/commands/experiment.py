@@ -88,5 +88,5 @@ def run_experiment(study: str, data: str | PathLike[str] | None = None, *, quick
         raise InputError(housing_data.WHERE)
     split = housing_data.split(housing_data.read_table(Path(data).expanduser()))
     settings = housing.QUICK if quick else housing.FULL
-    with Session([*command, "--data", str(data)], **options) as session:
+    with Session([*command, "--data", str(data)], reads=[data], **options) as session:
         return session.finish(_housing(session, split, settings), fields={"settings": asdict(settings)})

@@ -16,6 +16,7 @@ from verify.errors import InputError
 from verify.maps.law import Law, read_law, read_widths
 from verify.maps.printing import show_number
 from verify.results import Run
+from verify.runner.files import files_among
 from verify.runner.session import Session, Task
 
 
@@ -48,6 +49,7 @@ def rank(
     `law` is a name, a mapping from values to probabilities, a list of equally likely values, or a file. `widths` has
     the input's width first. `samples` forces Monte Carlo with that many stacks. `risk` is the level for the widths.
     """
+    reads = files_among(law)
     law, widths, level = read_law(law), read_widths(widths), read_level(risk)
     forced = None if samples is None else effort.read_samples(samples)
     if forced and (obstacle := effort.obstacle(widths, forced)):
@@ -55,7 +57,8 @@ def rank(
     counted = counting.countable(law, widths)
     draws = forced or _default_samples(law, widths, counted)
     command = ["rank", "--law", law.spelling(), "--widths", ",".join(map(str, widths)), "--risk", show_number(level)]
-    with Session([*command, "--samples", str(forced)] if forced else command, **options) as session:
+    command += ["--samples", str(forced)] if forced else []
+    with Session(command, reads=reads, **options) as session:
         stack = Stack(law, widths, counted, _sample(session, law, widths, draws) if draws else None, bool(forced))
         (curve,) = session.map([Task("rank/curve", partial(singularity_figures, law, counted))])
         whole = stack.whole()

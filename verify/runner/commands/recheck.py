@@ -92,7 +92,7 @@ def recheck(*paths: str | PathLike[str], **options: Any) -> Run:
     if not places:
         raise InputError("there is nothing to recheck: name a certificate or a run's folder")
     options["resume"] = False  # a file may have changed since an earlier run
-    session = Session(["recheck", *map(str, paths)], **options)
+    session = Session(["recheck", *map(str, paths)], reads=places, **options)
     tasks = []
     for place in places:
         checks = list(_checks(place))

@@ -11,7 +11,7 @@ from verify.errors import InputError
 from verify.names import shortened
 from verify.results import Run
 from verify.runner.commands.audit import Adapter, Location, as_adapter, target_fields, target_versions
-from verify.runner.files import strict_json
+from verify.runner.files import files_among, strict_json
 from verify.runner.results_file import as_result, read_run
 from verify.runner.session import Session
 
@@ -55,7 +55,8 @@ def replay(
     try:
         found = find_target(adapter, python, device or _recorded(earlier, "device", "device") or "cpu")
         plan = make_plan(found, str(cell.get("op")), str(cell.get("dtype")))
-        with Session(("replay", str(earlier.folder or "RUN"), cell["id"]), **options) as session:
+        reads = [*filter(None, [run.folder if isinstance(run, Run) else run]), *files_among(adapter)]
+        with Session(("replay", str(earlier.folder or "RUN"), cell["id"]), reads=reads, **options) as session:
             result = as_result(strict_json(marked(judge_again(plan, cell)) | {"before": cell["verdict"]}))
             return session.finish([result], fields=target_fields(plan, adapter), versions=target_versions(plan))
     finally:
