@@ -37,7 +37,7 @@ def folder_for(out: Path, command: Sequence[str], parts: int | None, chosen: boo
     """
     try:
         earlier = results_file.read_run(out / results_file.NAME)
-    except InputError:  # there is no report; `Folder` guards whatever else is there
+    except (InputError, OSError):  # there is no report; `Folder` guards whatever else is there
         return out
     if not _is_fuller(earlier, command, parts):
         return out

@@ -76,7 +76,7 @@ class Session:
         if self.out is not None:
             self.out = folder_for(self.out, self.command, parts, chosen=out is not None)
         inputs = [Path(path).expanduser() for path in reads]
-        self._inputs = {identity(path / results_file.NAME if path.is_dir() else path) for path in inputs} - {None}
+        self._inputs = {identity(path / results_file.NAME if os.path.isdir(path) else path) for path in inputs} - {None}
         self._fingerprint = fingerprint
         self.scheduler = scheduler
         self._junit = None if junit is None else Path(junit).expanduser()
@@ -97,7 +97,7 @@ class Session:
 
     def require_free(self, path: Path, kind: re.Pattern[bytes], flag: str) -> None:
         """Refuse, before the work, a path that `sealed.write` must not replace."""
-        if path.is_dir():
+        if os.path.isdir(path):
             raise InputError(f"{flag} takes a file, and {path} is a folder")
         if self.is_input(path):
             raise InputError(f"{path} is an input of this command, and would be replaced; choose another {flag}")
