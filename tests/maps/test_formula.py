@@ -105,3 +105,34 @@ def test_any_text_is_read_or_refused(tokens):
     except InputError:
         return
     assert len(read_formula(str(formula)).outputs) == len(formula.outputs)
+
+
+@given(
+    st.sampled_from(
+        [
+            "x - {}*sin(x)",
+            "(x - {}*sin(x))",
+            "x^{}",
+            "(x1, x2*{})",
+            "max(x, {})",
+            "prelu(x,{})",
+            "elu(x, {})",
+            "2*(x + {})",
+        ]
+    ),
+    st.integers(0, 999),
+    st.from_regex(r"[0-9]{1,3}(\.5)?", fullmatch=True),
+)
+def test_a_comma_inside_a_number_is_never_taken_for_a_list(shape, before, after):
+    with pytest.raises(InputError, match="may be one number or two"):
+        read_formula(shape.format(f"{before},{after}"))
+
+
+@pytest.mark.parametrize("typed", ["(x1,2*x2)", "(x^2,2*x)", "clamp(x,0,1)", "hardtanh(x,-1,1)", "min(1,5*x)", "x,2"])
+def test_a_comma_that_can_only_separate_needs_no_space(typed):
+    assert read_formula(typed) == read_formula(typed.replace(",", ", "))
+
+
+@pytest.mark.parametrize(("text", "bounds"), [("clamp(x,0)", (0, None)), ("clip(x, -1, 2)", (-1, 2))])
+def test_a_clamp_has_only_the_bounds_that_are_given(text, bounds):
+    np.testing.assert_array_equal(values(text), np.clip(X, *bounds))

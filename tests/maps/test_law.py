@@ -124,3 +124,65 @@ def test_widths(widths):
 def test_bad_widths(widths):
     with pytest.raises(InputError, match="width"):
         read_widths(widths)
+
+
+@given(
+    st.lists(st.tuples(st.integers(-9, 9), st.integers(1, 99)), min_size=2, max_size=4),
+    st.sampled_from([";", "; ", " ", ", ", "|"]),
+    st.sampled_from(["{}", "[{}]", "{{{}}}"]),
+)
+def test_typed_decimal_commas_are_never_split(numbers, separator, brackets):
+    with pytest.raises(InputError, match="may be part of a number"):
+        read_law(brackets.format(separator.join(f"{whole},{decimals}" for whole, decimals in numbers)))
+
+
+@pytest.mark.parametrize("law", ["-0,5,0,5", "-1,000,1,000", "0:0,5;1:0,5"])
+def test_other_commas_inside_numbers(law):
+    with pytest.raises(InputError, match="may be part of a number"):
+        read_law(law)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        ",value\n0,-1\n1,0\n2,0\n3,1\n",
+        '"","value"\n"7",-1\n"3",0\n"4",0\n"9",1\n',
+        ",Unnamed: 0,value\n0,0,-1\n1,1,0\n2,2,0\n3,3,1\n",
+        "index;value\n1;-1\n2;0\n3;0\n4;1\n",
+        ",value,probability\n0,-1,0.25\n1,0,0.5\n2,1,0.25\n",
+        "value,proportion\n0,0.5\n-1,0.25\n1,0.25\n",
+        ",count\n0,2\n-1,1\n1,1\n",
+        "chance,value\n0.25,-1\n0.5,0\n0.25,1\n",
+        "value\n-1,0\n0\n0,0\n1,0\n",
+    ],
+)
+def test_an_index_is_left_out_and_the_header_says_which_column_is_which(tmp_path, text):
+    (tmp_path / "law.csv").write_text(text)
+    assert read_law(tmp_path / "law.csv").atoms == LAZY
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("0,5\n1,5\n", "may be a decimal, or a value and its count"),
+        ("Weights\n0,5\n1,5\n", "may be a decimal, or a value and its count"),
+        (",w\n0,3\n1,4\n", "only number the rows"),
+        ("step,value\n1,3\n2,4\n", "only number the rows"),
+        ('"value"\n"1" 3\n"2" 4\n', "more cells than the header"),
+    ],
+)
+def test_a_file_that_can_be_read_in_two_ways_is_refused(tmp_path, text, cause):
+    (tmp_path / "law.csv").write_text(text)
+    with pytest.raises(InputError, match=cause):
+        read_law(tmp_path / "law.csv")
+
+
+def test_counts_from_pandas_have_their_values_in_the_index():
+    weights = pytest.importorskip("pandas").Series([-1, 0, 0, 1])
+    assert read_law(weights).atoms == read_law(weights.value_counts(normalize=True)).atoms == LAZY
+
+
+@pytest.mark.parametrize("widths", ["1,024,1,024", "1,536 -> 1,536", "1,536, 2,500", "1 024 1 024", "[4, 1,000]"])
+def test_thousands_in_widths_are_not_split(widths):
+    with pytest.raises(InputError, match="may be one width or two"):
+        read_widths(widths)

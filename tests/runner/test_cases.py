@@ -141,3 +141,15 @@ def test_a_damaged_case_is_read_or_refused(tmp_path, contents):
         except InputError as refusal:
             outcome = str(refusal)
         assert "reading the case raised" not in outcome
+
+
+def test_cases_in_a_linked_folder_are_found_and_a_loop_adds_none(tmp_path):
+    for name in ("mine/a.toml", "common/b.toml"):
+        (tmp_path / name).parent.mkdir()
+        (tmp_path / name).write_text(CLEAN)
+    (tmp_path / "mine/common").symlink_to("../common")
+    (tmp_path / "common/back").symlink_to("../mine")
+    assert list(find_cases(tmp_path / "mine")) == ["a", "common/b"]
+    (tmp_path / "mine/gone").symlink_to("../missing")
+    with pytest.raises(InputError, match="gone is a link that leads nowhere"):
+        find_cases(tmp_path / "mine")

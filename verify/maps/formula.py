@@ -47,6 +47,9 @@ ALIASES = {
 _TYPOGRAPHY = str.maketrans("−–×·÷[]", "--**/()")
 _TOKEN = re.compile(r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?|[A-Za-z_][A-Za-z_0-9]*|\*\*|\S")
 _SUPERSCRIPTS = {"²": "2", "³": "3"}
+_LITERAL = re.compile(r"\.?[0-9]")
+# The functions that would still have enough arguments if the comma in 0,5 were a decimal mark, and from how many on.
+_UNCLEAR_FROM = {"min": 3, "max": 3, "prelu": 3}
 
 
 @dataclass(frozen=True)
@@ -123,12 +126,15 @@ class _Parser:
             self.fail(missing + ("; write * to multiply" if self.next[:1].isalnum() or self.next == "(" else ""))
 
     def outputs(self) -> tuple[Expression, ...]:
-        if self.is_bracketed_list():
-            self.position += 1
-            outputs = self.items()
+        is_bracketed = self.is_bracketed_list()
+        self.position += is_bracketed
+        outputs, commas = self.items()
+        # In (x^2,2*x) the brackets would be idle if the comma did not make a pair.
+        is_pair = is_bracketed and len(outputs) == 2 and self.tokens[commas[0] - 2][0] in ("^", "**")
+        if not is_pair:
+            self.refuse_decimal_commas(commas)
+        if is_bracketed:
             self.expect(")")
-        else:
-            outputs = self.items()
         self.expect("")
         return tuple(outputs)
 
@@ -140,11 +146,24 @@ class _Parser:
                 break
         return self.next == "(" and token == ","
 
-    def items(self) -> list[Expression]:
-        items = [self.sum()]
+    def items(self) -> tuple[list[Expression], list[int]]:
+        """Expressions with commas between them, and the positions of those commas."""
+        items, commas = [self.sum()], []
         while self.take(",") and self.next not in (")", ""):
+            commas.append(self.position - 1)
             items.append(self.sum())
-        return items
+        return items, commas
+
+    def refuse_decimal_commas(self, commas: list[int]) -> None:
+        """A comma that touches a number on both sides, as in 1,5 or 1,000, may be part of one number."""
+        for comma in commas:
+            (before, start), _, (after, stop) = self.tokens[comma - 1 : comma + 2]
+            if _LITERAL.match(before) and after[:1].isdigit() and start + len(before) + 1 == stop:
+                self.fail(
+                    f"{before[:20]},{after[:20]} may be one number or two; write decimals with a point and thousands "
+                    "without a mark, or put a space after a comma that separates",
+                    back=self.position - comma,
+                )
 
     def sum(self) -> Expression:
         terms = [self.product()]
@@ -215,17 +234,18 @@ class _Parser:
         if self.take("("):
             inner = self.sum()
             if self.next == ",":
+                self.refuse_decimal_commas([self.position])
                 self.fail("a tuple can only be the whole formula")
             self.expect(")")
             return inner
-        if re.match(r"\.?[0-9]", token):
+        if _LITERAL.match(token):
             return self.literal(token)
         if constant := self.take("pi", "π", "e"):
             return ("exp", "1") if constant == "e" else "pi"
         if match := re.fullmatch("x_?([0-9]{0,9})", token):
             return self.variable(match[1])
         if token.isidentifier():
-            return self.call(ALIASES.get(token, token))
+            return self.call(token)
         self.fail("expected a number, a variable or a function" + (f", not {token!r}" if token else ""))
 
     def literal(self, token: str) -> Expression:
@@ -246,20 +266,26 @@ class _Parser:
         self.position += 1
         return f"x{index}"
 
-    def call(self, name: str) -> Expression:
+    def call(self, typed: str) -> Expression:
+        name = ALIASES.get(typed, typed)
         if name not in FUNCTIONS and name != "pow":
             known = "functions: " + " ".join(FUNCTIONS)
             is_call = self.tokens[self.position + 1][0] in ("(", ".")
             self.fail(f"unknown name {name[:40]!r}; " + (known if is_call else "variables are x, or x1, x2, ..."))
         self.position += 1
         self.expect("(")
-        arguments = self.items()
+        arguments, commas = self.items()
         self.expect(")")
+        if name in _UNCLEAR_FROM and len(arguments) >= _UNCLEAR_FROM[name]:
+            self.refuse_decimal_commas(commas)
+        if typed in ("clamp", "clip") and len(arguments) == 2:  # as in torch, a bound that is left out does not apply
+            return "max", *arguments
         if name in ("min", "max") and 2 <= len(arguments) <= MAX_NESTING:
             return reduce(lambda left, right: (name, left, right), arguments)
         if name == "pow" and len(arguments) == 2:
             return self.raised(*arguments)
         if name in ("min", "max", "pow") or not _takes(DEFINITIONS.get(name, lambda x: x), len(arguments)):
+            self.refuse_decimal_commas(commas)
             self.fail(f"{name} does not take {len(arguments)} argument{'s' * (len(arguments) != 1)}", back=1)
         return name, *arguments
 

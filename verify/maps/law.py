@@ -15,7 +15,7 @@ from verify.certificates import exact
 from verify.errors import InputError
 from verify.kernel import Rejected, laws
 from verify.maps.spec import suggestion
-from verify.maps.table import MINUS_SIGNS, heading, plain_number, read_text, split_rows
+from verify.maps.table import MINUS_SIGNS, Row, heading, plain_number, read_text, split_rows
 
 FINITE = {"rademacher": (-1, 1), "binary": (0, 1), "ternary": (-1, 0, 1)}
 ALIASES = {"normal": "gaussian", "sign": "rademacher", "signs": "rademacher", "±1": "rademacher"}
@@ -24,8 +24,11 @@ ROUNDING = Fraction(1, 10**9)  # how far from 1 probabilities that were printed 
 
 _HEADINGS = (
     ("value", "values", "atom", "atoms", "support", "x"),
-    ("probability", "probabilities", "prob", "probs", "p", "mass", "count", "counts", "frequency"),
+    ("probability", "probabilities", "prob", "probs", "p", "mass", "count", "counts", "frequency", "proportion"),
 )
+# What pandas, R and spreadsheets write above the numbers of the rows.
+_INDEX_HEADINGS = ("", "index", "unnamed0", "level0", "id", "row", "no", "nr")
+_NAME_THE_COLUMNS = 'head the right columns "value" and "probability" or "count"'
 
 
 @dataclass(frozen=True)
@@ -105,11 +108,25 @@ def _typed(text: str) -> list[tuple[Any, Any]]:
         data = json.loads(text, parse_float=str, parse_int=str, object_pairs_hook=_Object)
     except (ValueError, RecursionError):
         data = None
+    if not isinstance(data, list) or not any(isinstance(item, list) for item in data):
+        _refuse_commas_in_numbers(text)
     if isinstance(data, list):
         return _pairs(data)
     items = re.sub(" ?([:=/]) ?", r"\1", " ".join(text.split()).strip("{}[]()"))
     parts = [re.split("[:=]", item) for item in re.split(r"[,;\s]+", items) if item]
     return _pairs([part[0] if len(part) == 1 else part for part in parts])
+
+
+def _refuse_commas_in_numbers(text: str) -> None:
+    """A comma between digits separates only if nothing else does, and if no number then reads 000 or -0."""
+    groups = [group for group in re.split(r"[;|]|,?\s+", text.translate(MINUS_SIGNS).strip("{}[]() \n,;")) if group]
+    for part in (part for group in groups for part in re.split("[:=]", group)):
+        is_mixed = len(groups) > 1 and re.fullmatch(r"[-+]?[0-9]+(,[0-9]+)+%?", part)
+        if is_mixed or re.search(r"[0-9],0[0-9]|(?<![0-9eE])-0,[0-9]", part):
+            raise InputError(
+                f"a comma in {part[:40]!r} may be part of a number; write decimals with a point, as in -1.5,1.5, "
+                "thousands without a mark, and one kind of separator"
+            )
 
 
 class _Object(list[tuple[str, Any]]):
@@ -128,23 +145,61 @@ def _is_number_only_with(cell: str, mark: str, other: str) -> bool:
     return parse_number(cell, mark) is not None and parse_number(cell, other) is None
 
 
+def _header_and_rows(text: str, separator: str) -> tuple[list[str], list[Row]]:
+    """The headings in the last row without a number, and the rows after it."""
+    rows = split_rows(text, separator)
+    is_data = [any(parse_number(cell, mark) is not None for cell in row.cells for mark in ".,") for row in rows]
+    start = is_data.index(True) if any(is_data) else len(rows)
+    return [heading(cell) for cell in rows[start - 1].cells] if start else [], rows[start:]
+
+
+def _may_be_one_column(rows: Sequence[Row]) -> bool:
+    """Whether rows that were split at commas could as well be numbers with decimal commas."""
+    lines = [",".join(row.cells) for row in rows]
+    return any(len(row.cells) == 2 for row in rows) and all(parse_number(line, ",") is not None for line in lines)
+
+
+def _columns(header: Sequence[str], rows: Sequence[Row]) -> list[int]:
+    """The column of the values, and then that of their probabilities if there is one."""
+    values, masses = ([k for k, name in enumerate(header) if name in names] for names in _HEADINGS)
+    filled = sorted({k for row in rows for k, cell in enumerate(row.cells) if cell})
+    others = [k for k in filled if k not in values + masses]
+    unnamed = [k for k in others if k < len(header) and header[k] in _INDEX_HEADINGS]
+    if values and any(k >= len(header) for k in others):
+        raise InputError(f"the rows have more cells than the header; {_NAME_THE_COLUMNS}")
+    if values and masses:
+        others = []
+    elif values:
+        others = [k for k in others if k not in unnamed or (k > values[0] and not header[k])]
+    if len(values + others + masses) > 2:
+        raise InputError(f"there are more than two columns; {_NAME_THE_COLUMNS}")
+    if not masses and len(values + others) == 2:
+        # Under a name of its own, the index that pandas saves would pass for values or for counts.
+        first = min(values + others)
+        if first in others and header[1:] and (first in unnamed or _counts_the_rows(rows, first)):
+            raise InputError(f"the first column may only number the rows; {_NAME_THE_COLUMNS}")
+    return values + others + masses
+
+
+def _counts_the_rows(rows: Sequence[Row], column: int) -> bool:
+    cells = [row.cells[column : column + 1] for row in rows]
+    return any(cells == [[str(start + k)] for k in range(len(rows))] for start in (0, 1))
+
+
 def _tabled(text: str) -> list[tuple[Any, Any]]:
     """Rows of a value and perhaps its probability, under any title. A header may name them among other columns."""
     _check_length(text)
     last = text.rpartition("\n")[2]
-    rows = split_rows(text, next((mark for mark in ";\t|:," if mark in last), " "))
-    is_data = [any(parse_number(cell, mark) is not None for cell in row.cells for mark in ".,") for row in rows]
-    start = is_data.index(True) if any(is_data) else len(rows)
-    header = [heading(cell) for cell in rows[start - 1].cells] if start else []
-    values, masses = ([k for k, name in enumerate(header) if name in names] for names in _HEADINGS)
-    rows = rows[start:]
+    separator = next((mark for mark in ";\t|:," if mark in last), " ")
+    header, rows = _header_and_rows(text, separator)
+    if separator == "," and len(header) < 2 and _may_be_one_column(rows):
+        if not set(header) & set(_HEADINGS[0]):
+            shown = ",".join(next(row.cells for row in rows if len(row.cells) == 2))
+            raise InputError(f"{shown[:40]!r} may be a decimal, or a value and its count; {_NAME_THE_COLUMNS}")
+        header, rows = _header_and_rows(text, ";")
     if len(rows) > laws.MAX_ATOMS:
         raise InputError(f"the law lists {len(rows)} values; the limit is {laws.MAX_ATOMS}")
-    columns = sorted({k for row in rows for k, cell in enumerate(row.cells) if cell} | set(masses))
-    if len(masses) == 1:
-        columns = (values or [k for k in columns if k not in masses]) + masses
-    if len(columns) > 2:
-        raise InputError('there are more than two columns; head the right ones "value" and "probability"')
+    columns = _columns(header, rows)
     cells = [[row.cells[k] if k < len(row.cells) else "" for k in columns] for row in rows]
     mark = _decimal_mark([cell for row in cells for cell in row])
     pairs = []
@@ -156,6 +211,8 @@ def _tabled(text: str) -> list[tuple[Any, Any]]:
 
 def _pairs(data: Any) -> list[tuple[Any, Any]]:
     """(value, probability), with None for the probability where only values are given."""
+    if hasattr(data, "to_dict") and heading(str(getattr(data, "name", ""))) in _HEADINGS[1]:
+        data = data.to_dict()  # what `value_counts` gives in pandas: the values are in the index
     if isinstance(data, Mapping | _Object):
         members = list(data.items() if isinstance(data, Mapping) else data)
         named = {heading(as_text(key)): value for key, value in members}
@@ -235,9 +292,18 @@ def _finite(pairs: list[tuple[Any, Any]]) -> Law:
     return law
 
 
+def _refuse_thousands(widths: str) -> None:
+    """1,024 is no list, as no width starts with 0. Nor is 1,536 one, where something else separates the widths."""
+    groups = [group for group in re.split(r"->|[;→]|,?\s+", widths.strip("[]() ,")) if group]
+    pattern = r"[0-9]{1,3},[0-9]{3}(?![0-9])" if len(groups) > 1 else r"[0-9]{1,3},0[0-9]{2}(?![0-9])"
+    if grouped := re.search(rf"{pattern}|[0-9]{{1,3}}\s0[0-9]{{2}}(?![0-9])", widths):
+        raise InputError(f"{grouped[0]!r} may be one width or two; write thousands without a mark, as in 1024,1024")
+
+
 def read_widths(widths: str | Iterable[int]) -> tuple[int, ...]:
     """`4,8,8`: the input's width, then each layer's."""
     if isinstance(widths, str):
+        _refuse_thousands(widths)
         items = [item for item in re.split(r"(?:->|[\s,;→\[\]()])+", widths) if item]
     else:
         items = [as_text(width) for width in widths] if isinstance(widths, Iterable) else [as_text(widths)]

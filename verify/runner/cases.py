@@ -4,7 +4,7 @@ import importlib
 import os
 import pkgutil
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import partial
@@ -74,6 +74,23 @@ def read_case(path: Path, id: str) -> Case:
     return Case(id, about | {"kind": kind}, search)
 
 
+def _files_under(folder: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
+    """Every file that is not hidden, in linked folders too. A link back to a folder `above` holds nothing new."""
+    if folder.resolve() in above:
+        return
+    try:
+        entries = sorted(path for path in folder.iterdir() if not path.name.startswith("."))
+    except OSError as error:
+        raise InputError(f"cannot read the folder {folder}: {error.strerror}") from None
+    for path in entries:
+        if os.path.isdir(path):
+            yield from _files_under(path, (*above, folder.resolve()))
+        elif os.path.exists(path):
+            yield path
+        elif path.suffix.lower() in ("", ".toml"):
+            raise InputError(f"{path} is a link that leads nowhere, so its cases cannot be read")
+
+
 def find_cases(place: Path) -> dict[str, Path]:
     """The case files in a folder by id, in numerical order; or the one file named. Hidden files are left out."""
     if not os.path.isdir(place):
@@ -81,10 +98,9 @@ def find_cases(place: Path) -> dict[str, Path]:
             raise InputError(f"there is no folder of cases at {place}")
         return {place.stem: place}
     found: dict[str, Path] = {}
-    for path in place.rglob("*.[tT][oO][mM][lL]"):
-        name = path.relative_to(place)
-        if not any(part.startswith(".") for part in name.parts) and not path.is_dir():
-            id = name.with_suffix("").as_posix()
+    for path in _files_under(place):
+        if path.suffix.lower() == ".toml":
+            id = path.relative_to(place).with_suffix("").as_posix()
             if found.setdefault(id, path) != path:
                 raise InputError(f"{path} and {found[id]} would have the same id")
     if not found:

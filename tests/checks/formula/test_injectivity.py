@@ -2,10 +2,12 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from support.formulas import LINE, RADIUS, SPHERE_EXP, graph, propose, verdict
 
 from verify.certificates import submit
-from verify.checks.formula.continuity import singularity
+from verify.checks.formula.continuity import find_singularity, singularity, written
 from verify.checks.formula.intervals import injective_intervals
 from verify.maps.formula import read_formula
 
@@ -79,11 +81,34 @@ def test_a_witness_is_two_inputs_with_one_output(subject):
         ("sin(x)/x", LINE, "hole", 0),
         ("log(x)", "[0,1]", "pole", 0),
         ("sqrt(x)", "[-1,0]", "outside", 0.5),
+        ("log(x) + 10", "[0,1]", "pole", 0),
+        ("x*log(x) + 0.007", "[0,1]", "hole", 0),
+        ("(1 - cos(x))/x^2 - 0.5", LINE, "hole", 0),
+        ("x^-pi", "[0,1]", "pole", 0),
+        ("x^pi + 1/(2*x - 1)", "[0,1]", "pole", 0.5),
+        ("x^(1/e) - 0.08", "[0,1]", "outside", 0),
     ],
 )
 def test_a_singularity_is_placed_and_named(text, domain, kind, place):
     found = singularity(read_formula(text), [domain])
     assert (found.kind, abs(found.point[0])) == (kind, pytest.approx(place))
+
+
+@given(
+    st.sampled_from(["x^{p} + {c}", "log(x^{p} + 2 + {c})", "(2*x)^{p}*3 - {c}", "pow(x*(3 - x), {p})", "x + 0^{p}"]),
+    st.sampled_from(["(1/e)", "pi", "(1/pi)", "sqrt(2)", "(sqrt(4))", "(0.01*e)", "(1 + 0*x)"]),
+    st.integers(-99, 99),
+)
+def test_the_logarithm_in_the_reading_of_a_power_refutes_nothing(shape, exponent, shift):
+    formula = read_formula(shape.format(p=exponent, c=shift / 100))
+    assert find_singularity(written(formula, ["[0,1]"])) is None
+    assert "exp(exponent*log(base))" in singularity(formula, ["[0,1]"]).describe()
+
+
+@pytest.mark.parametrize("question", ["injective", "section", "covering"])
+def test_a_power_is_decided_where_its_base_is_positive_and_never_refuted_at_zero(question):
+    assert verdict(question, "x^(1/e) - 0.08@(0,1]") == "proved"
+    assert verdict(question, "x^(1/e) - 0.08@[0,1]") == "undecided"
 
 
 @pytest.mark.parametrize(

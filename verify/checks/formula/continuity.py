@@ -1,7 +1,8 @@
 """Whether a formula is defined on its whole domain, and if not, where it fails."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from itertools import islice, product
 
 import numpy as np
@@ -16,18 +17,19 @@ from verify.checks.scalar.goals import has_kinks
 from verify.checks.scalar.signs import Signs
 from verify.kernel import Rejected
 from verify.kernel.bounds import Box, at
-from verify.kernel.enclosure import enclose
-from verify.kernel.expressions import Expression, derivative, variable, variables
+from verify.kernel.enclosure import enclose, enclose_at
+from verify.kernel.expressions import Expression, derivative, subexpressions, variable, variables
 from verify.kernel.intervals import ZERO, read_box
 from verify.kernel.rules.formulas.continuity import guards
 from verify.kernel.rules.formulas.subjects import Subject
 from verify.maps.formula import Formula
-from verify.maps.numeric import evaluate, to_float
+from verify.maps.numeric import to_float
 
 Point = Sequence[fmpq]
 
 MAX_GUARDS = 200
 MAX_LINES = 12
+APPROACH = [fmpq(1, 2**k) for k in (10, 20, 30)]  # distances from a singular point
 
 
 @dataclass(frozen=True)
@@ -62,11 +64,40 @@ def prove_continuous(formula: Formula, domain: Sequence[str]) -> Proof:
 
 
 def singularity(formula: Formula, domain: Sequence[str]) -> Singularity | None:
-    return find_singularity(written(formula, domain))
+    """A point where the formula is undefined, or else one where a power has a base that its reading excludes."""
+    subject = written(formula, domain)
+    return find_singularity(subject) or _excluded_base(subject)
+
+
+@attempt
+def _excluded_base(subject: Subject) -> Singularity | None:
+    for found, _ in _singularities(subject):
+        cause = f"{found.cause}, as a power whose exponent is no fraction is read as exp(exponent*log(base))"
+        return replace(found, kind="outside", cause=cause)
+    return None
 
 
 @attempt
 def find_singularity(subject: Subject) -> Singularity | None:
+    """A point where the formula is undefined however its powers are read, so that it may refute a claim."""
+    return next((found for found, is_of_a_power in _singularities(subject) if not is_of_a_power), None)
+
+
+def _power_guards(output: Expression, box: Box, is_zero: bool) -> set[Expression]:
+    """The guards that come from writing b^p as exp(p·log b). The power itself has a value at b = 0, unless p < 0."""
+    found: set[Expression] = set()
+    for part in subexpressions(output):
+        factors = part[1][1:] if part[0] == "exp" and part[1][0] == "*" else ()
+        for k, logarithm in enumerate(factors):
+            opposite = "*", "-1", *factors[:k], *factors[k + 1 :]
+            if logarithm[0] == "log" and not (is_zero and _is_plainly(opposite, box, nonzero=False)):
+                inside_the_base = len(list(guards(logarithm[1])))
+                found |= {guard for guard, _, _ in islice(guards(logarithm), inside_the_base, None)}
+    return found
+
+
+def _singularities(subject: Subject) -> Iterator[tuple[Singularity, bool]]:
+    """One point for each guard that fails, and whether that guard may be due to the reading of a power."""
     for number, output in enumerate(subject.outputs):
         if _is_plainly(output, subject.box):
             continue
@@ -75,13 +106,13 @@ def find_singularity(subject: Subject) -> Singularity | None:
                 continue
             for x, y, is_zero in _suspects(guard, subject.box):
                 if (not may_vanish) if is_zero else (not may_be_negative):
-                    where = tuple(to_float((a + b) / 2) for a, b in zip(x, y, strict=True))
+                    where = [(a + b) / 2 for a, b in zip(x, y, strict=True)]
                     kind = _kind(output, subject.box, where) if is_zero else "outside"
                     cause = f"{text(guard, subject)} is {'zero' if is_zero else 'negative'}"
-                    return Singularity(
-                        kind, where, cause, proof("undefined-somewhere", output=number, guard=index, x=x, y=y)
-                    )
-    return None
+                    by = proof("undefined-somewhere", output=number, guard=index, x=x, y=y)
+                    found = Singularity(kind, tuple(map(to_float, where)), cause, by)
+                    yield found, guard in _power_guards(output, subject.box, is_zero)
+                    break
 
 
 def _is_plainly(expression: Expression, box: Box, nonzero: bool | None = None) -> bool:
@@ -128,17 +159,20 @@ def _suspects(guard: Expression, box: Box) -> Iterator[tuple[Point, Point, bool]
                 yield point(x), point(x), True
 
 
-def _kind(output: Expression, box: Box, where: tuple[float, ...]) -> str:
-    """What the values do near the point, as floats see it."""
-    directions = np.vstack([np.eye(len(box)), -np.eye(len(box)), np.ones((1, len(box))), -np.ones((1, len(box)))])
-    low, high = (np.array([to_float(side.ends[k][0]) for side in box]) for k in (0, 1))
-    values = []
-    for distance in (1e-3, 1e-6):
-        rows = where + distance * directions
-        found = evaluate(output, rows[((low <= rows) & (rows <= high)).all(axis=1)].T)
-        values.append(found[np.isfinite(found)])
-    if not all(map(len, values)):
+def _kind(output: Expression, box: Box, where: Point) -> str:
+    """What the values do along lines into the point. A constant that is added to them changes nothing."""
+    axes = np.eye(len(box), dtype=int)[:MAX_LINES]
+    approaches = []
+    for direction in np.vstack([axes, -axes, np.ones((1, len(box)), int), -np.ones((1, len(box)), int)]).tolist():
+        nearby = [[x + sign * step for x, sign in zip(where, direction, strict=True)] for step in APPROACH]
+        if all(x in side for point in nearby for x, side in zip(point, box, strict=True)):
+            with suppress(Rejected):
+                approaches.append([enclose_at(output, *point) for point in nearby])
+    if not approaches:
         return "outside"
-    if np.abs(values[1]).max() > 1.5 * np.abs(values[0]).max():
-        return "pole"
-    return "jump" if np.ptp(values[1]) > 0.5 * np.ptp(values[0]) > 0 else "hole"
+    for far, near, nearest in approaches:
+        # The steps of a logarithm are equal; those of a function with a limit shrink.
+        if not nearest.is_bounded or abs(nearest - near).low > fmpq(99, 100) * abs(near - far).high:
+            return "pole"
+    far, _, nearest = (np.ptp([to_float(line[k].low) for line in approaches]) for k in range(len(APPROACH)))
+    return "jump" if nearest > 0.5 * far > 0 else "hole"
