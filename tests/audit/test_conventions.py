@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from support.targets import bench, cells
+from support.targets import cells, judge_of
 
 import verify
 from verify.audit.conventions import find_convention
@@ -9,7 +9,7 @@ from verify.reference import hyperboloid, layer, poincare, spd
 
 
 def convention(op, function, dtype="float64"):
-    target = bench(op, function, dtype)
+    target = judge_of(op, function, dtype)
     with np.errstate(all="ignore"):
         return find_convention(target, target.trials(Sampler(target.operation, target.dtype, 0).easy()))
 

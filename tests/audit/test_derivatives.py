@@ -3,12 +3,12 @@
 from types import SimpleNamespace
 
 import pytest
-from support.targets import bench, cells, run_script, sample
+from support.targets import cells, judge_of, run_script, sample
 
 import verify
 from verify.audit.aspects import examine
 from verify.audit.target import InProcess, find_target
-from verify.audit.truth import Question
+from verify.audit.truth import Derivative
 
 torch = pytest.importorskip("torch")
 pytestmark = pytest.mark.torch
@@ -42,8 +42,8 @@ def audit(function, dtype="float64", op="poincare.exp0"):
 
 
 def verdict(op, function, aspect, moving, *arguments):
-    question = Question(2 if aspect == "hessian" else 1, moving)
-    return examine(bench(op, function, framework="torch"), aspect, [sample(*arguments)], question).verdict
+    derivative = Derivative(2 if aspect == "hessian" else 1, moving)
+    return examine(judge_of(op, function, framework="torch"), aspect, [sample(*arguments)], derivative).verdict
 
 
 @pytest.mark.parametrize("dtype", ["float64", "bfloat16"])
@@ -77,8 +77,8 @@ def test_a_planted_fault_in_a_derivative_is_found_and_its_script_fails(function,
 
 
 def test_in_bfloat16_a_value_with_no_correct_digit_is_wrong():
-    naive = bench("poincare.log0", lambda y, c: ((1 + y).log() - (1 - y).log()) / 2, "bfloat16", "torch")
-    verdicts = [examine(naive, "value", [sample([y], 1)], Question()).verdict for y in (2**-10, 0.5)]
+    naive = judge_of("poincare.log0", lambda y, c: ((1 + y).log() - (1 - y).log()) / 2, "bfloat16", "torch")
+    verdicts = [examine(naive, "value", [sample([y], 1)], Derivative()).verdict for y in (2**-10, 0.5)]
     assert verdicts == ["wrong", "accurate"]
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from support.targets import backward_stable, bench, cells, exact, sample
+from support.targets import backward_stable, cells, exact, judge_of, sample
 
 import verify.reference.poincare
 from verify.audit.dtypes import DTYPES
@@ -11,7 +11,7 @@ from verify.audit.samples import Sampler
 
 
 def verdict(op, got, *arguments, dtype="float32"):
-    target = bench(op, lambda *_: np.array([got], dtype=dtype), dtype)
+    target = judge_of(op, lambda *_: np.array([got], dtype=dtype), dtype)
     return target.worst("value", target.trials([sample(*arguments)])).verdict
 
 
@@ -21,10 +21,10 @@ def test_a_backward_stable_implementation_is_never_wrong(op):
     dtype = ("float64", "float32", "float16")[list(OPERATIONS).index(op) % 3]
     sampler = Sampler(OPERATIONS[op], DTYPES[dtype], 1)
     samples = [sampler.build(sampler.draws(region)[0][0]) for region in sampler.regions]
-    target = bench(op, backward_stable(op), dtype)
+    target = judge_of(op, backward_stable(op), dtype)
     trials = target.trials(samples)
     assert len(trials) >= len(samples) / 2
-    assert {target.judge(trial).verdict for trial in trials} <= {"accurate", "ill-conditioned", "marginal"}
+    assert {target.decide(trial).verdict for trial in trials} <= {"accurate", "ill-conditioned", "marginal"}
 
 
 @pytest.mark.parametrize(

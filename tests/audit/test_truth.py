@@ -2,37 +2,37 @@
 
 import numpy as np
 import pytest
-from support.targets import bench, sample
+from support.targets import judge_of, sample
 
 from verify.audit.dtypes import DTYPES, find_dtype
-from verify.audit.truth import Question
+from verify.audit.truth import Derivative
 
 
-def jets(op, question, *arguments):
-    target, point = bench(op, lambda: None), sample(*arguments)
-    curves = [curve for group in target.curves(point, question) for curve in group]
-    return target.truth.jets(point, question, curves), curves
+def jets(op, derivative, *arguments):
+    target, point = judge_of(op, lambda: None), sample(*arguments)
+    curves = [curve for group in target.curves(point, derivative) for curve in group]
+    return target.truth.jets(point, derivative, curves), curves
 
 
 def test_the_gradient_of_exp_in_its_base_point():
-    found, _ = jets("poincare.exp", Question(1, (0,)), [0.5], [0.25], 1)
+    found, _ = jets("poincare.exp", Derivative(1, (0,)), [0.5], [0.25], 1)
     assert found[0, :, 0] == pytest.approx([0.707739160117738, 0.887298277752603], rel=1e-14)
 
 
 def test_the_jacobian_of_log0_at_the_origin_is_the_identity():
-    found, _ = jets("poincare.log0", Question(1, (0,)), [0, 0], 1)
+    found, _ = jets("poincare.log0", Derivative(1, (0,)), [0, 0], 1)
     assert found[:, 1].tolist() == [[1, 0], [0, 1]]
 
 
 def test_the_hessian_of_squared_distance_at_equal_points_is_twice_the_metric():
-    found, curves = jets("poincare.dist", Question(2, (0, 1)), [0.5, 0.25], [0.5, 0.25], 1)
+    found, curves = jets("poincare.dist", Derivative(2, (0, 1)), [0.5, 0.25], [0.5, 0.25], 1)
     apart = curves[0].velocity[0] - curves[0].velocity[1]
     assert found[0, 2, 0] == pytest.approx(2 * (2 / (1 - 0.3125)) ** 2 * (apart @ apart), rel=1e-14)
 
 
 def test_curves_stay_on_the_hyperboloid_while_the_curvature_moves():
     start = sample([1.25, 1.0, 0.5], [0.8, 0.5, 1.0], 3.2)
-    curve = bench("hyperboloid.exp", lambda: None).curves(start, Question(2, (0, 1, 2)))[0][1]
+    curve = judge_of("hyperboloid.exp", lambda: None).curves(start, Derivative(2, (0, 1, 2)))[0][1]
     t, form = 1e-4, np.array([-1, 1, 1])
     x, v, c = (
         a + t * e + t * t / 2 * b for a, e, b in zip(start.arguments, curve.velocity, curve.acceleration, strict=True)

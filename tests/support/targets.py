@@ -5,9 +5,9 @@ import textwrap
 import numpy as np
 
 from verify import oracle
-from verify.audit.bench import Bench
 from verify.audit.cache import Cache
 from verify.audit.dtypes import DTYPES
+from verify.audit.judge import Judge
 from verify.audit.kinds import SYMMETRIC_KINDS
 from verify.audit.operations import OPERATIONS
 from verify.audit.samples import Sample
@@ -57,9 +57,9 @@ def backward_stable(name, ulps=3):
     return exact(name, disturb)
 
 
-def bench(name, function, dtype="float64", framework="numpy", clamps=()):
-    line = find_target({"OPS": {name: function}, "FRAMEWORK": framework}).line()
-    return Bench(line, OPERATIONS[name], DTYPES[dtype], clamps, Cache())
+def judge_of(name, function, dtype="float64", framework="numpy", clamps=()):
+    connection = find_target({"OPS": {name: function}, "FRAMEWORK": framework}).connect()
+    return Judge(connection, OPERATIONS[name], DTYPES[dtype], clamps, Cache())
 
 
 def sample(*arguments):

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from verify.audit.bench import ORDERS, Bench, Outcome
+from verify.audit.judge import ORDERS, Judge, Outcome
 from verify.audit.kinds import norm
 from verify.audit.samples import Sample
 from verify.audit.target import Reply
-from verify.audit.truth import THOROUGH, VALUE, Question
+from verify.audit.truth import THOROUGH, VALUE, Derivative
 
 ASPECTS = ("value", "gradient", "hessian", "batch", "shape", "mutation")
 PASSING = ("accurate", "ill-conditioned")
@@ -16,10 +16,10 @@ PASSING = ("accurate", "ill-conditioned")
 Answered = tuple[Sequence[Sample], Reply]
 
 
-def shape(bench: Bench, answered: Sequence[Answered]) -> Outcome:
+def shape(judge: Judge, answered: Sequence[Answered]) -> Outcome:
     answered = [(rows, reply) for rows, reply in answered if "shape" in reply]
     for rows, reply in answered:
-        for symptom, right in (("shape", [len(rows), *bench.shape(rows[0])]), ("dtype", bench.dtype.name)):
+        for symptom, right in (("shape", [len(rows), *judge.shape(rows[0])]), ("dtype", judge.dtype.name)):
             if reply[symptom] != right:
                 reason = f"For a batch of {len(rows)}, the result has {symptom} {reply[symptom]} in place of {right}."
                 seen = {"got": reply[symptom], "right": right}
@@ -27,12 +27,12 @@ def shape(bench: Bench, answered: Sequence[Answered]) -> Outcome:
     return Outcome("shape", "accurate") if answered else Outcome("shape", "skipped", "No call gave a result.")
 
 
-def mutation(bench: Bench, answered: Sequence[Answered]) -> Outcome:
+def mutation(judge: Judge, answered: Sequence[Answered]) -> Outcome:
     answered = [(rows, reply) for rows, reply in answered if "changed" in reply]
     for rows, reply in answered:
         for index, after in reply["changed"]:
-            name = bench.operation.signature[index].name
-            seen = {"got": after, "right": bench.stacked(rows)[index], "argument": name}
+            name = judge.operation.signature[index].name
+            seen = {"got": after, "right": judge.stacked(rows)[index], "argument": name}
             return Outcome(
                 "mutation", "wrong", f"The call overwrites {name}.", tuple(rows), 0, None, "overwritten", seen
             )
@@ -65,9 +65,9 @@ def _agree(first: Reply, second: Reply, eps: float) -> bool:
 
 
 def batch(
-    bench: Bench,
+    judge: Judge,
     rows: Sequence[Sample],
-    question: Question,
+    derivative: Derivative,
     alone: Sequence[Reply],
     joint: Reply,
     level: int = THOROUGH,
@@ -82,39 +82,41 @@ def batch(
         return Outcome("batch", "skipped", joint.get("unsupported", "The result of a batch has the wrong shape."))
     for row, (sample, single) in enumerate(zip(rows, alone, strict=True)):
         replies = single, _row_of(joint, row, len(rows))
-        if _agree(*replies, bench.dtype.eps):
+        if _agree(*replies, judge.dtype.eps):
             continue
-        groups = bench.curves(sample, question)
-        trials = [trial for reply in replies if (trial := bench.trial(sample, question, reply, groups))]
+        groups = judge.curves(sample, derivative)
+        trials = [trial for reply in replies if (trial := judge.trial(sample, derivative, reply, groups))]
         if len(trials) < 2:
             continue
         good, bad = sorted(trials, key=lambda trial: trial.ratio)
-        if bench.judge(good, level).verdict in PASSING and bench.judge(bad, level).verdict in ("wrong", "error"):
+        if judge.decide(good, level).verdict in PASSING and judge.decide(bad, level).verdict in ("wrong", "error"):
             symptom = "batch of one" if bad is trials[0] else "other rows"
             return Outcome("batch", bad.verdict, rows=tuple(rows), row=row, trial=bad, symptom=symptom)
     return Outcome("batch", "accurate")
 
 
-def ask_batch(bench: Bench, rows: Sequence[Sample], question: Question, level: int = THOROUGH) -> Outcome:
+def ask_batch(judge: Judge, rows: Sequence[Sample], derivative: Derivative, level: int = THOROUGH) -> Outcome:
     """As `batch`, among the rows that the target answers alone. A misshapen result has no gradient by rows."""
-    if question.order and shape(bench, [(rows, bench.ask([bench.call(rows)])[0])]).symptom == "shape":
-        question = VALUE
-    alone = bench.ask([bench.call([row], question) for row in rows])
+    if derivative.order and shape(judge, [(rows, judge.ask([judge.call(rows)])[0])]).symptom == "shape":
+        derivative = VALUE
+    alone = judge.ask([judge.call([row], derivative) for row in rows])
     kept = [
         (row, reply) for row, reply in zip(rows, alone, strict=True) if not reply.keys() & {"raised", "unsupported"}
     ]
     if len(kept) < 2:
         return Outcome("batch", "skipped", "Fewer than two of these rows have an answer.")
     rows, alone = [row for row, _ in kept], [reply for _, reply in kept]
-    return batch(bench, rows, question, alone, bench.ask([bench.call(rows, question)])[0], level)
+    return batch(judge, rows, derivative, alone, judge.ask([judge.call(rows, derivative)])[0], level)
 
 
-def examine(bench: Bench, aspect: str, rows: Sequence[Sample], question: Question, level: int = THOROUGH) -> Outcome:
+def examine(
+    judge: Judge, aspect: str, rows: Sequence[Sample], derivative: Derivative, level: int = THOROUGH
+) -> Outcome:
     """One aspect of one batch, from scratch."""
-    if any(bench.truth.value(row) is None for row in rows):
+    if any(judge.truth.value(row) is None for row in rows):
         return Outcome(aspect, "skipped", "The input has no answer that the dtype can hold.")
     if aspect in ORDERS:
-        return bench.worst(aspect, bench.trials(rows, question), level)
+        return judge.worst(aspect, judge.trials(rows, derivative), level)
     if aspect == "batch":
-        return ask_batch(bench, rows, question, level)
-    return (shape if aspect == "shape" else mutation)(bench, [(rows, bench.ask([bench.call(rows)])[0])])
+        return ask_batch(judge, rows, derivative, level)
+    return (shape if aspect == "shape" else mutation)(judge, [(rows, judge.ask([judge.call(rows)])[0])])

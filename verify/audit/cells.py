@@ -7,15 +7,15 @@ from typing import Any
 import numpy as np
 
 from verify.audit import findings, ranges, search
-from verify.audit.bench import ORDERS, Bench, Outcome
 from verify.audit.cache import Cache
 from verify.audit.dtypes import DTYPES
+from verify.audit.judge import ORDERS, Judge, Outcome
 from verify.audit.operations import OPERATIONS
 from verify.audit.plan import Plan, cell_id
 from verify.audit.regions.scene import ORDINARY, Region
 from verify.audit.scripts import script
 from verify.audit.survey import Cell, Survey
-from verify.audit.target import Line, Lost
+from verify.audit.target import Connection, Lost
 from verify.audit.transcript import unless_unchanged
 
 FAULTS = ("wrong", "clamped", "error")
@@ -54,29 +54,29 @@ def _leaders(survey: Survey) -> dict[Cell, Cell]:
 
 def _sharpened(survey: Survey, outcome: Outcome, region: Region) -> Outcome:
     if outcome.aspect == "value" and outcome.verdict == "wrong":
-        outcome = search.climb(survey.bench, survey.sampler, region, outcome)
-    return search.shrink(survey.bench, survey.sampler, outcome)
+        outcome = search.climb(survey.judge, survey.sampler, region, outcome)
+    return search.shrink(survey.judge, survey.sampler, outcome)
 
 
 def _record(survey: Survey, cell: Cell, leaders: dict[Cell, Cell]) -> dict[str, Any]:
-    bench, outcome = survey.bench, survey.outcomes[cell]
-    place = bench.operation.name, bench.dtype.name
-    unmoved = [each.name for index, each in enumerate(bench.operation.signature) if index not in survey.moving]
+    judge, outcome = survey.judge, survey.outcomes[cell]
+    place = judge.operation.name, judge.dtype.name
+    unmoved = [each.name for index, each in enumerate(judge.operation.signature) if index not in survey.moving]
     record: dict[str, Any] = dict(zip(("op", "dtype", "aspect", "region"), (*place, *cell), strict=True))
     record |= {"id": cell_id(*place, *cell), "verdict": outcome.verdict}
-    record["reason"] = outcome.reason or findings.reason(bench, outcome, unmoved)
+    record["reason"] = outcome.reason or findings.reason(judge, outcome, unmoved)
     if trial := outcome.trial:
         trials = survey.measured.get(cell, [trial])
         # A derivative's other samples may lie on kinks, where an error means nothing.
         error = max(each.error for each in [trial, *(trials if outcome.aspect == "value" else [])])
-        record |= {"digits": ranges.digits(error, bench.dtype), "samples": len(trials)}
+        record |= {"digits": ranges.digits(error, judge.dtype), "samples": len(trials)}
         record |= {"error": float(f"{trial.error:.3g}"), "ratio": float(f"{trial.ratio:.3g}")}
     if outcome.verdict == "convention":
-        record |= findings.witness(bench, outcome) | {"convention": survey.convention}
+        record |= findings.witness(judge, outcome) | {"convention": survey.convention}
     if cell in leaders:
         title = f"{record['id']}: {findings.cause(outcome, _theme(survey, cell))}"
-        record |= findings.witness(bench, outcome) | {"finding": cell_id(*place, *leaders[cell])}
-        record["source"] = script(survey.plan.target, survey.plan.description, bench, outcome, title)
+        record |= findings.witness(judge, outcome) | {"finding": cell_id(*place, *leaders[cell])}
+        record["source"] = script(survey.plan.target, survey.plan.description, judge, outcome, title)
         if leaders[cell] == cell:
             theme = _theme(survey, cell)
             record |= {"cause": findings.cause(outcome, theme), "harm": findings.harm(outcome, theme)}
@@ -89,31 +89,33 @@ def _nearby(survey: Survey, outcome: Outcome) -> dict[str, Any] | None:
         return None
     with contextlib.suppress(Lost):
         if outcome.symptom == "other rows":
-            found = next(iter(survey.bench.trials([outcome.rows[outcome.row]], outcome.question)), None)
+            found = next(iter(survey.judge.trials([outcome.rows[outcome.row]], outcome.derivative)), None)
         else:
-            found = search.nearby_pass(survey.bench, survey.sampler, outcome.trial)
-        return findings.passing(survey.bench, found) if found else None
+            found = search.nearby_pass(survey.judge, survey.sampler, outcome.trial)
+        return findings.passing(survey.judge, found) if found else None
     return None
 
 
 def _account(survey: Survey) -> dict[str, Any]:
     survey.run()
     leaders = _leaders(survey)
-    ladder, parameter = survey.bench.operation.family.ladder
-    reach = ranges.accurate_range(survey.measured.get(("value", ladder), []), parameter, survey.bench.dtype)
+    ladder, parameter = survey.judge.operation.family.ladder
+    reach = ranges.accurate_range(survey.measured.get(("value", ladder), []), parameter, survey.judge.dtype)
     return {"cells": [_record(survey, cell, leaders) for cell in survey.outcomes], "range": reach}
 
 
 def audit_operation(plan: Plan, op: str, dtype: str, seed: int) -> dict[str, Any]:
     """The record of each cell, and the accurate range in words."""
 
-    def afresh(line: Line) -> dict[str, Any]:
+    def afresh(connection: Connection) -> dict[str, Any]:
         cache = Cache(f"{op}-{dtype}-{seed:x}")
         try:
             with np.errstate(all="ignore"):
-                return _account(Survey(plan, Bench(line, OPERATIONS[op], DTYPES[dtype], plan.clamps, cache), seed))
+                return _account(
+                    Survey(plan, Judge(connection, OPERATIONS[op], DTYPES[dtype], plan.clamps, cache), seed)
+                )
         finally:
             cache.save()
 
     setting = op, dtype, seed, plan.target.source, plan.target.names is None, repr(plan.description)
-    return unless_unchanged(setting, plan.target.line(), afresh)
+    return unless_unchanged(setting, plan.target.connect(), afresh)

@@ -12,8 +12,8 @@ from typing import Any
 
 import numpy as np
 
-from verify.audit.bench import Bench
 from verify.audit.dtypes import Array
+from verify.audit.judge import Judge
 from verify.audit.kinds import HYPERBOLOID_KINDS, TANGENT_KINDS, Argument, Kind, norm
 from verify.audit.operations import Operation
 from verify.audit.samples import Sample
@@ -86,28 +86,28 @@ def _distance(got: Array, right: Array) -> float:
     return norm(got - right) / norm(right) if got.shape == right.shape and norm(got) < math.inf else math.inf
 
 
-def _call(bench: Bench, sample: Sample, conventions: Sequence[Convention]) -> dict[str, Any]:
+def _call(judge: Judge, sample: Sample, conventions: Sequence[Convention]) -> dict[str, Any]:
     arrays = sample.arguments
     for convention in conventions:
-        arrays = tuple(map(convention.give, bench.operation.signature, arrays))
-    arguments = bench.stacked([Sample(tuple(map(bench.dtype.round, arrays)))])
+        arrays = tuple(map(convention.give, judge.operation.signature, arrays))
+    arguments = judge.stacked([Sample(tuple(map(judge.dtype.round, arrays)))])
     for i, j in (convention.order for convention in conventions):
         arguments[i], arguments[j] = arguments[j], arguments[i]
     return {"arguments": arguments}
 
 
-def find_convention(bench: Bench, easy: Sequence[Trial]) -> str | None:
+def find_convention(judge: Judge, easy: Sequence[Trial]) -> str | None:
     """In words, the convention under which the easy inputs come out right, if plainly they do not."""
     # A small fault besides, such as 1e-5 added to a divisor, must not hide a convention. It shows once that is mended.
-    tolerance = min(max(1e3 * bench.dtype.eps, 2e-4), 4 * bench.dtype.eps + 1e-2)
+    tolerance = min(max(1e3 * judge.dtype.eps, 2e-4), 4 * judge.dtype.eps + 1e-2)
     off = [trial for trial in easy if trial.error > max(4 * tolerance, 1e-3)]
     if not off:
         return None
-    singles = list(_conventions(bench.operation))
+    singles = list(_conventions(judge.operation))
     pairs = [pair for pair in combinations(singles, 2) if pair[0].topic != pair[1].topic]
     candidates: list[Sequence[Convention]] = [*([single] for single in singles), *pairs]
     for trial in (off[0], *(trial for trial in easy if trial is not off[0])):
-        replies = bench.ask([_call(bench, trial.sample, candidate) for candidate in candidates])
+        replies = judge.ask([_call(judge, trial.sample, candidate) for candidate in candidates])
         survivors = []
         for candidate, reply in zip(candidates, replies, strict=True):
             got = np.array(reply.get("value", []))
@@ -118,13 +118,13 @@ def find_convention(bench: Bench, easy: Sequence[Trial]) -> str | None:
         candidates = survivors
     if candidates:
         return ", and ".join(convention.words for convention in candidates[0])
-    return IGNORED_CURVATURE if _ignores_curvature(bench, easy, off) else None
+    return IGNORED_CURVATURE if _ignores_curvature(judge, easy, off) else None
 
 
-def _ignores_curvature(bench: Bench, easy: Sequence[Trial], off: Sequence[Trial]) -> bool:
+def _ignores_curvature(judge: Judge, easy: Sequence[Trial], off: Sequence[Trial]) -> bool:
     """Right at c = 1, and with the same answer for another c."""
-    if bench.operation.signature[-1].kind is not Kind.CURVATURE or any(t.sample.arguments[-1] == 1 for t in off):
+    if judge.operation.signature[-1].kind is not Kind.CURVATURE or any(t.sample.arguments[-1] == 1 for t in off):
         return False
     at_one = [trial for trial in easy if trial.sample.arguments[-1] == 1]
-    replies = bench.ask([bench.call([Sample((*trial.sample.arguments[:-1], np.array(0.5)))]) for trial in at_one])
+    replies = judge.ask([judge.call([Sample((*trial.sample.arguments[:-1], np.array(0.5)))]) for trial in at_one])
     return bool(at_one) and all(r.get("value") == t.reply["value"] for t, r in zip(at_one, replies, strict=True))

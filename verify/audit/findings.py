@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from verify.audit.bench import Bench, Outcome
 from verify.audit.curves import natural_length
 from verify.audit.dtypes import Array
+from verify.audit.judge import Judge, Outcome
 from verify.audit.kinds import Kind, curvature
 from verify.audit.regions.scene import ORDINARY
 from verify.audit.samples import Sample
@@ -40,7 +40,7 @@ def cause(outcome: Outcome, theme: str) -> str:
     if outcome.symptom in GENERAL_CAUSES:
         return GENERAL_CAUSES[outcome.symptom]
     far_off = outcome.symptom == "inaccurate" and outcome.trial is not None and outcome.trial.error > TWO_DIGITS
-    return f"{NOUNS[outcome.question.order]} {'are far off' if far_off else SYMPTOMS[outcome.symptom]} {theme}"
+    return f"{NOUNS[outcome.derivative.order]} {'are far off' if far_off else SYMPTOMS[outcome.symptom]} {theme}"
 
 
 def harm(outcome: Outcome, theme: str) -> float:
@@ -64,35 +64,35 @@ def plain(value: Any) -> Any:
     return repr(value) if isinstance(value, float) and not math.isfinite(value) else value
 
 
-def named(bench: Bench, sample: Sample) -> dict[str, Any]:
-    return {each.name: array.tolist() for each, array in zip(bench.operation.signature, sample.arguments, strict=True)}
+def named(judge: Judge, sample: Sample) -> dict[str, Any]:
+    return {each.name: array.tolist() for each, array in zip(judge.operation.signature, sample.arguments, strict=True)}
 
 
-def scale(bench: Bench, trial: Trial) -> float:
+def scale(judge: Judge, trial: Trial) -> float:
     """Gradients are judged per natural length, and shown per unit."""
-    if trial.question.order != 1:
+    if trial.derivative.order != 1:
         return 1.0
-    return natural_length(bench.operation, trial.sample.arguments, trial.question.moving[trial.index])
+    return natural_length(judge.operation, trial.sample.arguments, trial.derivative.moving[trial.index])
 
 
-def _answers(bench: Bench, trial: Trial) -> dict[str, Any]:
+def _answers(judge: Judge, trial: Trial) -> dict[str, Any]:
     part = trial.worst
-    got, right = part.got / scale(bench, trial), part.right / scale(bench, trial)
-    if trial.question.order == 0 and got.shape == right.shape:
-        got, right = bench.operation.shaped(got), bench.operation.shaped(right)
+    got, right = part.got / scale(judge, trial), part.right / scale(judge, trial)
+    if trial.derivative.order == 0 and got.shape == right.shape:
+        got, right = judge.operation.shaped(got), judge.operation.shaped(right)
     answers = {"got": trial.reply.get("raised") or plain(got), "right": plain(right), "error": trial.error}
-    if trial.question.order == 1:
-        answers["argument"] = bench.operation.signature[trial.question.moving[trial.index]].name
+    if trial.derivative.order == 1:
+        answers["argument"] = judge.operation.signature[trial.derivative.moving[trial.index]].name
     return answers
 
 
-def _geodesic_error(bench: Bench, trial: Trial) -> float | None:
+def _geodesic_error(judge: Judge, trial: Trial) -> float | None:
     """The distance between the point returned and the right one. None if either is off the manifold."""
-    kind, part = bench.operation.result, trial.worst
-    if kind not in DISTANCES or trial.question.order or part.error == math.inf:
+    kind, part = judge.operation.result, trial.worst
+    if kind not in DISTANCES or trial.derivative.order or part.error == math.inf:
         return None
-    points = [bench.operation.shaped(flat).tolist() for flat in (part.got, part.right)]
-    c = [curvature(bench.operation.signature, trial.sample.arguments)] * (kind in (Kind.BALL, Kind.HYPERBOLOID))
+    points = [judge.operation.shaped(flat).tolist() for flat in (part.got, part.right)]
+    c = [curvature(judge.operation.signature, trial.sample.arguments)] * (kind in (Kind.BALL, Kind.HYPERBOLOID))
 
     def measure() -> Array:
         try:
@@ -100,37 +100,37 @@ def _geodesic_error(bench: Bench, trial: Trial) -> float | None:
         except (OutsideDomain, Unresolved):
             return np.empty(0)
 
-    return next(iter(bench.truth.cache.get(f"distance {points} {c}".encode(), measure).tolist()), None)
+    return next(iter(judge.truth.cache.get(f"distance {points} {c}".encode(), measure).tolist()), None)
 
 
-def witness(bench: Bench, outcome: Outcome) -> dict[str, Any]:
+def witness(judge: Judge, outcome: Outcome) -> dict[str, Any]:
     """All that `replay` needs, and all that a reader does."""
-    record: dict[str, Any] = {"symptom": outcome.symptom, "inputs": named(bench, outcome.rows[outcome.row])}
+    record: dict[str, Any] = {"symptom": outcome.symptom, "inputs": named(judge, outcome.rows[outcome.row])}
     record |= {key: plain(value) for key, value in outcome.seen.items()}
     if len(outcome.rows) > 1:
-        record |= {"batch": [named(bench, row) for row in outcome.rows], "row": outcome.row}
+        record |= {"batch": [named(judge, row) for row in outcome.rows], "row": outcome.row}
     if trial := outcome.trial:
         part = trial.worst
-        record |= _answers(bench, trial) | {"condition": part.movement / (part.size or 1.0), "ratio": trial.ratio}
-        if trial.question.order:
-            record["moving"] = [bench.operation.signature[index].name for index in trial.question.moving]
-        if (distance := _geodesic_error(bench, trial)) is not None:
+        record |= _answers(judge, trial) | {"condition": part.movement / (part.size or 1.0), "ratio": trial.ratio}
+        if trial.derivative.order:
+            record["moving"] = [judge.operation.signature[index].name for index in trial.derivative.moving]
+        if (distance := _geodesic_error(judge, trial)) is not None:
             record["geodesic_error"] = distance
     return record
 
 
-def passing(bench: Bench, trial: Trial) -> dict[str, Any]:
-    return {"inputs": named(bench, trial.sample)} | _answers(bench, trial)
+def passing(judge: Judge, trial: Trial) -> dict[str, Any]:
+    return {"inputs": named(judge, trial.sample)} | _answers(judge, trial)
 
 
-def reason(bench: Bench, outcome: Outcome, unmoved: Sequence[str] = ()) -> str:
+def reason(judge: Judge, outcome: Outcome, unmoved: Sequence[str] = ()) -> str:
     """`unmoved` are the arguments in which the target has no derivative."""
     trial = outcome.trial
     if trial is None:
         return outcome.reason
-    subject = ("value", "gradient", "second derivative")[trial.question.order]
-    if trial.question.order == 1:
-        subject += f" in {_answers(bench, trial)['argument']}"
+    subject = ("value", "gradient", "second derivative")[trial.derivative.order]
+    if trial.derivative.order == 1:
+        subject += f" in {_answers(judge, trial)['argument']}"
     if outcome.verdict == "accurate":
         text = ""
     elif outcome.verdict == "ill-conditioned":
@@ -147,6 +147,6 @@ def reason(bench: Bench, outcome: Outcome, unmoved: Sequence[str] = ()) -> str:
         text = f"{GENERAL_CAUSES[outcome.symptom]}. {text}"
     if outcome.verdict == "clamped":
         text += " A declared clamp explains it."
-    if unmoved and trial.question.order:
+    if unmoved and trial.derivative.order:
         text += f" No derivative reaches {' or '.join(unmoved)}, so none was judged there."
     return text.strip()

@@ -52,7 +52,7 @@ def make_plan(target: Target, ops: Any = None, dtypes: Any = None) -> Plan:
     """Starts the target, so a missing library or a broken adapter is refused here."""
     wanted = matching(map(str, _words(ops))) if ops else None
     asked = [find_dtype(name).name for name in _words(dtypes)] if dtypes else []
-    description = target.line().describe()
+    description = target.connect().describe()
     try:
         declared = matching(find_operation(name).name for name in description["ops"] + description["layers"])
         named = [find_dtype(name).name for name in _words(description["dtypes"] or description["available"])]

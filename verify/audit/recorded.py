@@ -7,14 +7,14 @@ import numpy as np
 
 from verify.audit import findings
 from verify.audit.aspects import ASPECTS, examine
-from verify.audit.bench import ORDERS, Bench
 from verify.audit.cache import Cache
 from verify.audit.dtypes import DTYPES, Dtype
+from verify.audit.judge import ORDERS, Judge
 from verify.audit.operations import OPERATIONS, Operation
 from verify.audit.plan import Plan
 from verify.audit.samples import Sample
 from verify.audit.target import Lost
-from verify.audit.truth import Question
+from verify.audit.truth import Derivative
 from verify.errors import InputError
 
 MAX_ROWS = 64
@@ -29,7 +29,7 @@ def _sample(operation: Operation, dtype: Dtype, inputs: Any) -> Sample:
     return Sample(tuple(map(dtype.round, arrays)))
 
 
-def _read(operation: Operation, dtype: Dtype, cell: Mapping[str, Any]) -> tuple[list[Sample], Question]:
+def _read(operation: Operation, dtype: Dtype, cell: Mapping[str, Any]) -> tuple[list[Sample], Derivative]:
     rows = [_sample(operation, dtype, inputs) for inputs in cell.get("batch", [cell["inputs"]])[:MAX_ROWS]]
     names = [argument.name for argument in operation.signature]
     moving = tuple(sorted({names.index(name) for name in cell.get("moving", [])}))
@@ -38,22 +38,22 @@ def _read(operation: Operation, dtype: Dtype, cell: Mapping[str, Any]) -> tuple[
         raise ValueError("its aspect is unknown, or does not fit its moving arguments")
     if len({tuple(array.shape for array in row.arguments) for row in rows}) != 1:
         raise ValueError("its rows differ in shape")
-    return rows, Question(order, moving)
+    return rows, Derivative(order, moving)
 
 
 def judge_again(plan: Plan, cell: Mapping[str, Any]) -> dict[str, Any]:
     """A new record for the same cell. The plan has that cell's operation and dtype alone."""
     operation, dtype = OPERATIONS[plan.operations[0]], DTYPES[plan.dtypes[0]]
     try:
-        rows, question = _read(operation, dtype, cell)
+        rows, derivative = _read(operation, dtype, cell)
     except (KeyError, TypeError, ValueError, OverflowError) as error:
         raise InputError(f"the finding {cell['id']} is malformed: {error}") from None
     record = {key: cell.get(key) for key in ("id", "op", "dtype", "aspect", "region")} | {"inputs": cell["inputs"]}
-    bench = Bench(plan.target.line(), operation, dtype, plan.clamps, Cache())
+    judge = Judge(plan.target.connect(), operation, dtype, plan.clamps, Cache())
     with np.errstate(all="ignore"):
         try:
-            outcome = examine(bench, cell["aspect"], rows, question)
+            outcome = examine(judge, cell["aspect"], rows, derivative)
         except Lost as lost:
             return record | {"verdict": "error", "reason": f"The worker was lost: {lost}."}
-        record |= {"verdict": outcome.verdict, "reason": findings.reason(bench, outcome)}
-        return record | findings.witness(bench, outcome) if outcome.rows else record
+        record |= {"verdict": outcome.verdict, "reason": findings.reason(judge, outcome)}
+        return record | findings.witness(judge, outcome) if outcome.rows else record

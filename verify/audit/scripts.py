@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from verify.audit.bench import Bench, Outcome
 from verify.audit.excerpt import function_source
 from verify.audit.findings import scale
+from verify.audit.judge import Judge, Outcome
 from verify.audit.kinds import Kind
 from verify.audit.samples import Sample
 from verify.audit.target import Target
@@ -82,32 +82,32 @@ assert error <= {tolerance:.3g}, f"off by {{error:.3g}}, where rounding explains
 """
 
 
-def _derivative(bench: Bench, trial: Trial, rows: tuple[Sample, ...], row: int, framework: str, run: str) -> str:
-    question, curves = trial.question, trial.worst.curves
+def _derivative(judge: Judge, trial: Trial, rows: tuple[Sample, ...], row: int, framework: str, run: str) -> str:
+    derivative, curves = trial.derivative, trial.worst.curves
 
     def directions(vectors: list[tuple[Any, ...]]) -> list[Any]:
         listed = []
         for vector in vectors:
-            scaled = tuple(np.asarray(array / scale(bench, trial) + 0.0) for array in vector)
+            scaled = tuple(np.asarray(array / scale(judge, trial) + 0.0) for array in vector)
             still = tuple(np.zeros_like(array) for array in vector)
-            stacked = bench.stacked([Sample(scaled if index == row else still) for index in range(len(rows))])
-            listed.append([stacked[index] for index in question.moving])
+            stacked = judge.stacked([Sample(scaled if index == row else still) for index in range(len(rows))])
+            listed.append([stacked[index] for index in derivative.moving])
         return listed
 
-    text = f"weights = array({bench.call(rows, question)['weights']!r})\nmoving = {question.moving!r}\n"
-    text += "weights.requires_grad_()\n" * (framework == "torch" and question.order == 2)
+    text = f"weights = array({judge.call(rows, derivative)['weights']!r})\nmoving = {derivative.moving!r}\n"
+    text += "weights.requires_grad_()\n" * (framework == "torch" and derivative.order == 2)
     text += f"velocities = {directions([curve.velocity for curve in curves])!r}\n"
-    if question.order == 2:
+    if derivative.order == 2:
         text += f"accelerations = {directions([curve.acceleration for curve in curves])!r}\n"
-    power = " ** 2" * (question.power(bench.operation) - 1)
+    power = " ** 2" * (derivative.power(judge.operation) - 1)
     differentiate = f"{run}(differentiate, static_argnums=0)" if run else "differentiate"
     text += f"\n{DIFFERENTIATE[framework]}{DERIVATIVES.format(power=power, differentiate=differentiate)}"
-    if question.order == 2:
+    if derivative.order == 2:
         return text + SECOND.format(differentiate=differentiate)
     return text + "# The gradient's components along the velocities.\ngot = [dot(gradient, e) for e in velocities]\n"
 
 
-def _check(bench: Bench, outcome: Outcome, rows: tuple[Sample, ...], framework: str, run: str) -> str:
+def _check(judge: Judge, outcome: Outcome, rows: tuple[Sample, ...], framework: str, run: str) -> str:
     trial, seen, call = outcome.trial, outcome.seen, f"{run}(function)(*arguments)" if run else "function(*arguments)"
     if trial is None:
         got = {
@@ -117,37 +117,37 @@ def _check(bench: Bench, outcome: Outcome, rows: tuple[Sample, ...], framework: 
         }[outcome.symptom]
         return f"{got}\nright = {seen['right']!r}\nprint('got  ', got)\nprint('right', right)\nassert got == right\n"
     row = outcome.row if len(rows) > 1 else 0
-    if trial.question.order:
-        text = _derivative(bench, trial, rows, row, framework, run)
+    if trial.derivative.order:
+        text = _derivative(judge, trial, rows, row, framework, run)
     else:
         text = f"got = plain({call}).reshape({len(rows)}, -1)[{row}]\n"
-    part, unit = trial.worst, scale(bench, trial)
-    if not trial.question.order and bench.truth.is_tie(part.right):
-        text += TIES[bench.operation.result].format(right=part.right.tolist())
+    part, unit = trial.worst, scale(judge, trial)
+    if not trial.derivative.order and judge.truth.is_tie(part.right):
+        text += TIES[judge.operation.result].format(right=part.right.tolist())
     tolerance = ACCURATE_RATIO * trial.allowance(part) / unit
     return text + COMPARE.format(right=(part.right / unit).tolist(), tolerance=tolerance)
 
 
-def script(target: Target, description: dict[str, Any], bench: Bench, outcome: Outcome, title: str) -> str:
-    framework, signature = description["framework"], bench.operation.signature
-    words = {"dtype": bench.dtype.name, "device": target.device, "platform": target.device.partition(":")[0]}
-    words["x64"] = repr(bench.dtype.name == "float64")
+def script(target: Target, description: dict[str, Any], judge: Judge, outcome: Outcome, title: str) -> str:
+    framework, signature = description["framework"], judge.operation.signature
+    words = {"dtype": judge.dtype.name, "device": target.device, "platform": target.device.partition(":")[0]}
+    words["x64"] = repr(judge.dtype.name == "float64")
     imports, to_array, to_plain = (template.format(**words) for template in FRAMEWORKS[framework])
     rows = (outcome.rows[outcome.row],) if outcome.symptom == "batch of one" else outcome.rows
     # JAX was audited compiled wherever it could be, and compiling changes the rounding.
     run = "jax.jit" if outcome.trial and outcome.trial.reply.get("compiled") else ""
-    inputs = [f"{each.name} = array({data!r})" for each, data in zip(signature, bench.stacked(rows), strict=True)]
+    inputs = [f"{each.name} = array({data!r})" for each, data in zip(signature, judge.stacked(rows), strict=True)]
     body = "\n".join(
         [
             f"def array(data):\n    return {to_array}\n\n",
             f"def plain(array):\n    return {to_plain}\n\n",
             *inputs,
             f"arguments = [{', '.join(argument.name for argument in signature)}]",
-            _check(bench, outcome, rows, framework, run),
+            _check(judge, outcome, rows, framework, run),
         ]
     )
     # In a function of its own, so that its names cannot replace the adapter's.
     main = "def reproduce(function):\n" + re.sub(r"(?m)^(?=.)", "    ", re.sub(r"\n{3,}", "\n\n", body))
     heading = f"# {title}\n# Found with {description['versions']!r}\n"
-    adapter = function_source(target, bench.operation, bench.operation.name not in description["ops"])
+    adapter = function_source(target, judge.operation, judge.operation.name not in description["ops"])
     return f"{heading}{adapter}\n{imports}\n\n\n{main}\n\nreproduce(function)\n"

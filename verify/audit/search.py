@@ -8,8 +8,8 @@ from functools import partial
 import numpy as np
 
 from verify.audit.aspects import PASSING, examine
-from verify.audit.bench import Bench, Outcome
 from verify.audit.dtypes import Array
+from verify.audit.judge import Judge, Outcome
 from verify.audit.kinds import Arguments, Kind, curvature, settle
 from verify.audit.regions.scene import Region
 from verify.audit.samples import Draw, Sample, Sampler
@@ -33,7 +33,7 @@ def _neighbour(draw: Draw, stride: float, sizes: list[int], random: np.random.Ge
     return replace(draw, dials=dials, seed=seed, size=min(size, draw.size))
 
 
-def climb(bench: Bench, sampler: Sampler, region: Region, start: Outcome) -> Outcome:
+def climb(judge: Judge, sampler: Sampler, region: Region, start: Outcome) -> Outcome:
     """Raise the ratio without leaving the region. It stops two rounds after the verdict is `wrong`."""
     best, random = start, sampler.random(f"climb {region.name} {start.aspect}")
     spare = 2
@@ -43,10 +43,10 @@ def climb(bench: Bench, sampler: Sampler, region: Region, start: Outcome) -> Out
             break
         spare -= best.verdict == "wrong"
         draws = [_neighbour(draw, stride, sampler.sizes(region), random) for _ in range(CANDIDATES)]
-        trials = bench.trials([sampler.build(draw) for draw in draws], best.question)
+        trials = judge.trials([sampler.build(draw) for draw in draws], best.derivative)
         top = max(trials, key=lambda trial: trial.ratio, default=None)
         if top and top.ratio > best.severity[1]:
-            best = max(best, bench.judge(top), key=lambda outcome: outcome.severity)
+            best = max(best, judge.decide(top), key=lambda outcome: outcome.severity)
     return best
 
 
@@ -111,7 +111,7 @@ def _shorter(index: int) -> Callable[[Outcome, Sampler], Iterator[Rows]]:
     return candidates
 
 
-def shrink(bench: Bench, sampler: Sampler, start: Outcome) -> Outcome:
+def shrink(judge: Judge, sampler: Sampler, start: Outcome) -> Outcome:
     """A simpler input with the same symptom and at least a tenth of the error.
 
     Candidates are screened cheaply, so the result is judged again in full, going back a step while that fails.
@@ -122,19 +122,19 @@ def shrink(bench: Bench, sampler: Sampler, start: Outcome) -> Outcome:
         return (outcome.verdict, outcome.symptom) == (start.verdict, start.symptom) and as_large
 
     chain = [start]
-    shorten = map(_shorter, reversed(range(len(bench.operation.signature))))
+    shorten = map(_shorter, reversed(range(len(judge.operation.signature))))
     for simpler in (_fewer_rows, _fewer_dimensions, _along_axes, _unit_curvature, *shorten):
         for rows in simpler(chain[-1], sampler):
-            if keeps(outcome := examine(bench, start.aspect, rows, start.question, QUICK)):
+            if keeps(outcome := examine(judge, start.aspect, rows, start.derivative, QUICK)):
                 chain.append(outcome)
                 break
-    confirmed = (examine(bench, start.aspect, outcome.rows, start.question) for outcome in chain[:0:-1])
+    confirmed = (examine(judge, start.aspect, outcome.rows, start.derivative) for outcome in chain[:0:-1])
     return next(filter(keeps, confirmed), start)
 
 
-def nearby_pass(bench: Bench, sampler: Sampler, failing: Trial) -> Trial | None:
+def nearby_pass(judge: Judge, sampler: Sampler, failing: Trial) -> Trial | None:
     """The first input that passes on the way from the failing one to a typical one, in steps that double."""
-    operation, start = bench.operation, failing.sample.arguments
+    operation, start = judge.operation, failing.sample.arguments
     first = operation.batched[0]
     size = len(start[first]) - (operation.signature[first].kind is Kind.HYPERBOLOID)
     draw = replace(sampler.draws(sampler.typical)[0][0], size=size).fixing(
@@ -144,8 +144,8 @@ def nearby_pass(bench: Bench, sampler: Sampler, failing: Trial) -> Trial | None:
     for exponent in (48, 32, 24, 16, 12, 8, 6, 4, 3, 2, 1, 0):
         share = 2.0**-exponent
         arrays = tuple((1 - share) * here + share * there for here, there in zip(start, goal, strict=True))
-        sample = Sample(settle(operation.signature, arrays, bench.dtype))
-        for trial in bench.trials([sample], failing.question) if exponent < bench.dtype.bits else ():
-            if bench.judge(trial, QUICK).verdict in PASSING and trial.error < failing.error / 10:
+        sample = Sample(settle(operation.signature, arrays, judge.dtype))
+        for trial in judge.trials([sample], failing.derivative) if exponent < judge.dtype.bits else ():
+            if judge.decide(trial, QUICK).verdict in PASSING and trial.error < failing.error / 10:
                 return trial
     return None

@@ -6,15 +6,15 @@ from dataclasses import replace
 from functools import partial
 
 from verify.audit import aspects, search
-from verify.audit.bench import ORDERS, Bench, Outcome
 from verify.audit.conventions import find_convention
+from verify.audit.judge import ORDERS, Judge, Outcome
 from verify.audit.kinds import Kind
 from verify.audit.plan import Plan
 from verify.audit.regions.scene import Region
 from verify.audit.samples import MIXED_REGION, Draw, Sample, Sampler
 from verify.audit.target import Lost
 from verify.audit.trial import WRONG_RATIO, Trial
-from verify.audit.truth import VALUE, Question
+from verify.audit.truth import VALUE, Derivative
 
 # A ratio from which a fault may be hiding nearby, for values and for derivatives.
 PROMISING = (4, 20, 20)
@@ -27,36 +27,36 @@ Cell = tuple[str, str]
 
 
 class Survey:
-    def __init__(self, plan: Plan, bench: Bench, seed: int) -> None:
+    def __init__(self, plan: Plan, judge: Judge, seed: int) -> None:
         self.plan = plan
-        self.bench = bench
-        self.sampler = Sampler(bench.operation, bench.dtype, seed)
+        self.judge = judge
+        self.sampler = Sampler(judge.operation, judge.dtype, seed)
         self.regions = {region.name: region for region in (*self.sampler.regions, MIXED_REGION)}
         self.outcomes: dict[Cell, Outcome] = {}
         self.measured: dict[Cell, list[Trial]] = {}
-        self.moving = bench.operation.batched
+        self.moving = judge.operation.batched
         self.convention: str | None = None
         self.losses = 0
         self.compiles = plan.description["framework"] == "jax"
 
     def run(self) -> None:
         """Give every cell of the plan its outcome."""
-        rest = Outcome("value", "skipped", f"The target does not take {self.bench.dtype.name}.")
-        if self.bench.dtype.name in self.plan.supported:
+        rest = Outcome("value", "skipped", f"The target does not take {self.judge.dtype.name}.")
+        if self.judge.dtype.name in self.plan.supported:
             rest = self._survey()
-        cells = self.plan.cells(self.bench.operation, self.bench.dtype)
+        cells = self.plan.cells(self.judge.operation, self.judge.dtype)
         self.outcomes = {cell: self.outcomes.get(cell, rest) for cell in cells}
 
     def _survey(self) -> Outcome:
         """Fill in the outcomes. Returns that of the cells left empty."""
         try:
-            easy = self.bench.trials(self.sampler.easy())
-            self.convention = find_convention(self.bench, easy)
+            easy = self.judge.trials(self.sampler.easy())
+            self.convention = find_convention(self.judge, easy)
         except Lost:
             easy, self.losses = [], 1
         if self.convention:
             reason = f"It agrees with the oracle under another convention: {self.convention}."
-            witness = self.bench.judge(max(easy, key=lambda trial: trial.error))
+            witness = self.judge.decide(max(easy, key=lambda trial: trial.error))
             self.outcomes["value", "typical"] = replace(witness, verdict="convention", reason=reason)
             return Outcome("value", "skipped", "Not judged until the adapter follows our convention.")
         differentiates = self.plan.description["framework"] != "numpy"
@@ -76,11 +76,11 @@ class Survey:
 
         A library may well keep its curvature as a constant. JAX then gives 0, which at an easy input means the same.
         """
-        operation = self.bench.operation
+        operation = self.judge.operation
         everything = tuple(range(len(operation.signature)))
         arrays = tuple(index for index in everything if operation.signature[index].kind.axes)
         for moving in (everything, arrays):
-            (reply,) = self.bench.ask([self.bench.call([sample], Question(1, moving))])
+            (reply,) = self.judge.ask([self.judge.call([sample], Derivative(1, moving))])
             if "gradient" in reply:
                 return tuple(
                     index for index, found in zip(moving, reply["gradient"], strict=True) if self._reaches(index, found)
@@ -88,7 +88,7 @@ class Survey:
         return operation.batched
 
     def _reaches(self, index: int, gradient: list[float] | None) -> bool:
-        argument = self.bench.operation.signature[index]
+        argument = self.judge.operation.signature[index]
         if gradient is None:
             return argument.batched
         return any(gradient) or argument.kind is not Kind.CURVATURE or not self.compiles
@@ -114,23 +114,23 @@ class Survey:
 
         def together() -> Outcome:
             several = [rows for rows in batches if len(rows) > 1]
-            joint = list(zip(several, self.bench.ask([self.bench.call(rows) for rows in several]), strict=True))
+            joint = list(zip(several, self.judge.ask([self.judge.call(rows) for rows in several]), strict=True))
             answered.extend(joint)
             found = (
-                aspects.batch(self.bench, rows, VALUE, [alone[row] for row in rows], reply) for rows, reply in joint
+                aspects.batch(self.judge, rows, VALUE, [alone[row] for row in rows], reply) for rows, reply in joint
             )
             return _worst_batch(found)
 
         self._attempt(("batch", name), together)
-        self.outcomes["shape", name] = aspects.shape(self.bench, answered[::-1])
-        self.outcomes["mutation", name] = aspects.mutation(self.bench, answered)
+        self.outcomes["shape", name] = aspects.shape(self.judge, answered[::-1])
+        self.outcomes["mutation", name] = aspects.mutation(self.judge, answered)
         for aspect in DERIVATIVE_SAMPLES if differentiates else ():
             samples = self._differentiated(aspect, region, [rows[0].draw for rows in batches if rows[0].draw])
             self._attempt((aspect, name), partial(self._numbers, aspect, region, samples))
 
     def _differentiated(self, aspect: str, region: Region, draws: list[Draw]) -> list[Sample]:
         """JAX takes seconds to compile a derivative for each shape, so it gets one dimension in each region."""
-        operation = self.bench.operation
+        operation = self.judge.operation
         matrices = operation.signature[operation.batched[0]].kind.axes == 2
         largest = 8 if matrices else 300 if aspect == "gradient" else 16
         if self.compiles:
@@ -139,20 +139,22 @@ class Survey:
 
     def _numbers(self, aspect: str, region: Region, samples: Sequence[Sample]) -> Outcome:
         order = ORDERS[aspect]
-        trials = self.bench.trials(samples, Question(order, self.moving) if order else VALUE)
+        trials = self.judge.trials(samples, Derivative(order, self.moving) if order else VALUE)
         self.measured[aspect, region.name] = trials
-        worst = self.bench.worst(aspect, trials)
+        worst = self.judge.worst(aspect, trials)
         if worst.trial and PROMISING[order] <= worst.trial.ratio < WRONG_RATIO and region is not self.sampler.typical:
-            return search.climb(self.bench, self.sampler, region, worst)
+            return search.climb(self.judge, self.sampler, region, worst)
         return worst
 
     def _mixed(self, regions: list[Region], differentiates: bool) -> Outcome:
-        bench = self.bench
-        batches = [[row for row in rows if bench.truth.value(row) is not None] for rows in self.sampler.mixed(regions)]
+        judge = self.judge
+        batches = [[row for row in rows if judge.truth.value(row) is not None] for rows in self.sampler.mixed(regions)]
         posed = [(rows, VALUE) for rows in batches]
         if differentiates:
-            posed += [(rows, Question(1, bench.operation.batched)) for rows in batches[: 1 if self.compiles else None]]
-        return _worst_batch(aspects.ask_batch(bench, rows, question) for rows, question in posed)
+            posed += [
+                (rows, Derivative(1, judge.operation.batched)) for rows in batches[: 1 if self.compiles else None]
+            ]
+        return _worst_batch(aspects.ask_batch(judge, rows, derivative) for rows, derivative in posed)
 
 
 def _worst_batch(outcomes: Iterable[Outcome]) -> Outcome:

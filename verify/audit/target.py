@@ -1,4 +1,4 @@
-"""What is audited, and the line to it: a worker process for an adapter file, or plain calls for Python functions."""
+"""What is audited, and the connection to it: a worker process for an adapter file, or plain calls for Python functions."""
 
 import atexit
 import contextlib
@@ -42,7 +42,7 @@ class Lost(Exception):
     """The worker hung, crashed or ran out of memory. The next request starts another."""
 
 
-class Line(Protocol):
+class Connection(Protocol):
     def describe(self) -> dict[str, Any]: ...
 
     def ask(self, request: dict[str, Any]) -> list[Reply]: ...
@@ -70,7 +70,7 @@ class Target:
         """By default that of whoever runs the task, who may be on another machine."""
         return self.python or sys.executable
 
-    def line(self) -> Line:
+    def connect(self) -> Connection:
         if self.names is not None:
             return InProcess(self)
         worker = _open.get(threading.get_ident())

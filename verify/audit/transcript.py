@@ -10,21 +10,21 @@ from collections.abc import Callable
 from typing import Any
 
 from verify.audit import cache
-from verify.audit.target import Line, Lost, Reply
+from verify.audit.target import Connection, Lost, Reply
 
 
 class Recorder:
-    def __init__(self, line: Line) -> None:
-        self.line = line
+    def __init__(self, connection: Connection) -> None:
+        self.connection = connection
         self.exchanges: list[tuple[dict[str, Any], str]] = []
         self.complete = True
 
     def describe(self) -> dict[str, Any]:
-        return self.line.describe()
+        return self.connection.describe()
 
     def ask(self, request: dict[str, Any]) -> list[Reply]:
         try:
-            *replies, summary = self.line.ask(request | {"digest": "too"})
+            *replies, summary = self.connection.ask(request | {"digest": "too"})
         except Lost:
             self.complete = False
             raise
@@ -32,21 +32,25 @@ class Recorder:
         return replies
 
 
-def _answers_alike(line: Line, exchanges: list[Any]) -> bool:
+def _answers_alike(connection: Connection, exchanges: list[Any]) -> bool:
     try:
-        return all(line.ask(request | {"digest": "alone"})[0]["digest"] == digest for request, digest in exchanges)
+        return all(
+            connection.ask(request | {"digest": "alone"})[0]["digest"] == digest for request, digest in exchanges
+        )
     except Lost:
         return False
 
 
-def unless_unchanged(setting: Any, line: Line, audit: Callable[[Line], dict[str, Any]]) -> dict[str, Any]:
-    """`audit(line)`, or its earlier outcome. `setting` is all that the outcome depends on, but for the answers."""
+def unless_unchanged(
+    setting: Any, connection: Connection, audit: Callable[[Connection], dict[str, Any]]
+) -> dict[str, Any]:
+    """`audit(connection)`, or its earlier outcome. `setting` is all that the outcome depends on, but for the answers."""
     name = hashlib.sha256(json.dumps(setting).encode()).hexdigest()[:32]
     if body := cache.read(name):
         earlier = json.loads(body)
-        if _answers_alike(line, earlier["exchanges"]):
+        if _answers_alike(connection, earlier["exchanges"]):
             return dict(earlier["outcome"])
-    recorder = Recorder(line)
+    recorder = Recorder(connection)
     outcome = audit(recorder)
     if recorder.complete:
         cache.write(name, json.dumps({"exchanges": recorder.exchanges, "outcome": outcome}).encode())

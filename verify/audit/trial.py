@@ -14,7 +14,7 @@ from verify.audit.dtypes import Array
 from verify.audit.kinds import norm
 from verify.audit.samples import Sample
 from verify.audit.target import Reply
-from verify.audit.truth import NONE, THOROUGH, Question, Truth, growth
+from verify.audit.truth import NONE, THOROUGH, Derivative, Truth, growth
 
 ACCURATE_RATIO = 10
 WRONG_RATIO = 100
@@ -43,7 +43,7 @@ class Trial:
     """`level` is the effort spent on the movement so far. Until it is THOROUGH, the ratio may yet fall."""
 
     sample: Sample
-    question: Question
+    derivative: Derivative
     reply: Reply
     parts: list[Part]
     weight: float = 1.0
@@ -67,7 +67,7 @@ class Trial:
             return True
         if all(part.error < math.inf for part in self.parts):
             return False
-        if self.question.order:
+        if self.derivative.order:
             return movement >= KINK * size
         # An ulp leaves nothing of the result, even on the scale of the inputs: a NaN is no worse than a number.
         return movement > max(size, *(float(np.abs(array).max()) for array in self.sample.arguments))
@@ -79,7 +79,7 @@ class Trial:
     def deepen(self, truth: Truth) -> None:
         self.level += 1
         curves = [curve for part in self.parts for curve in part.curves]
-        movements = iter(truth.movement(self.sample, self.question, curves, self.level).tolist())
+        movements = iter(truth.movement(self.sample, self.derivative, curves, self.level).tolist())
         for part in self.parts:
             largest = max(next(movements) for _ in range(len(part.curves) or 1))
             part.movement = max(part.movement, self.weight * largest)
@@ -119,25 +119,25 @@ def value_trial(truth: Truth, sample: Sample, right: Array, reply: Reply) -> Tri
     rounding = truth.dtype.eps * size + _underflow(truth)
     # In bfloat16, 100 allowances exceed even a well-conditioned result, and an answer of 0 could never be wrong.
     ceiling = size / (WRONG_RATIO + 1) if truth.dtype.name == "bfloat16" else math.inf
-    return Trial(sample, Question(), reply, [Part(got, right, error, size, rounding, ceiling=ceiling)])
+    return Trial(sample, Derivative(), reply, [Part(got, right, error, size, rounding, ceiling=ceiling)])
 
 
-def _along_curve(question: Question, curve: Curve, gradient: list[Array], product: list[Array]) -> Array:
+def _along_curve(derivative: Derivative, curve: Curve, gradient: list[Array], product: list[Array]) -> Array:
     """The terms whose sum is the derivative along the curve: g·e, or e·He + g·a."""
     pairs = [(gradient, curve.velocity)]
-    if question.order == 2:
+    if derivative.order == 2:
         pairs = [(product, curve.velocity), (gradient, curve.acceleration)]
     terms = [
         found * direction[index].ravel()
         for arrays, direction in pairs
-        for index, found in zip(question.moving, arrays, strict=True)
+        for index, found in zip(derivative.moving, arrays, strict=True)
         if direction[index].any()
     ]
     return np.concatenate([np.zeros(1), *terms])
 
 
 def derivative_trial(
-    truth: Truth, sample: Sample, question: Question, groups: list[list[Curve]], jets: Array, reply: Reply
+    truth: Truth, sample: Sample, derivative: Derivative, groups: list[list[Curve]], jets: Array, reply: Reply
 ) -> Trial:
     """A derivative is allowed the rounding of the value and of the lower derivative too: it is computed from them."""
     operation, eps = truth.operation, truth.dtype.eps
@@ -149,12 +149,12 @@ def derivative_trial(
 
     def arrays(flat: list[list[float] | None] | None) -> list[Array]:
         # A framework gives None for an argument that the result does not depend on.
-        return [np.array(entries or [0.0]) for entries in flat or [[math.nan]] * len(question.moving)]
+        return [np.array(entries or [0.0]) for entries in flat or [[math.nan]] * len(derivative.moving)]
 
     gradient, products = arrays(reply.get("gradient")), iter(reply.get("products", []))
     parts, start = [], 0
     for curves in groups:
-        terms = [_along_curve(question, curve, gradient, arrays(next(products, None))) for curve in curves]
+        terms = [_along_curve(derivative, curve, gradient, arrays(next(products, None))) for curve in curves]
         rows, start = slice(start, start + len(curves)), start + len(curves)
         got, cancelled = np.array([each.sum() for each in terms]), max(float(np.abs(each).sum()) for each in terms)
         error = float(np.abs(got - rights[rows]).max()) if math.isfinite(norm(got)) else math.inf
@@ -163,4 +163,4 @@ def derivative_trial(
         rounding = eps * magnitude + _underflow(truth) * weight * reach
         size = float(sizes[rows].max()) or float(sizes.max())
         parts.append(Part(got, rights[rows], error, size, rounding, curves))
-    return Trial(sample, question, reply, parts, weight)
+    return Trial(sample, derivative, reply, parts, weight)

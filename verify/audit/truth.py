@@ -1,4 +1,4 @@
-"""The right answer to each question, and how far it moves when the inputs move by an ulp.
+"""The right values and derivatives, and how far they move when the inputs move by an ulp.
 
 Values come from the oracle. Derivatives are differences of the oracle over a step 2^120 times shorter than the
 smallest entry of the input, in ball arithmetic, so neither rounding nor truncation reaches the 17th digit.
@@ -28,7 +28,7 @@ NONE, QUICK, THOROUGH = 0, 1, 2
 
 
 @dataclass(frozen=True)
-class Question:
+class Derivative:
     """The value (order 0), or a derivative in the `moving` arguments."""
 
     order: int = 0
@@ -39,7 +39,7 @@ class Question:
         return 2 if self.order == 2 and operation.is_distance else 1
 
 
-VALUE = Question()
+VALUE = Derivative()
 
 
 def growth(arguments: Arguments) -> float:
@@ -93,35 +93,35 @@ class Truth:
         self.dtype = dtype
         self.cache = cache
 
-    def jets(self, sample: Sample, question: Question, curves: list[Curve]) -> Array | None:
+    def jets(self, sample: Sample, derivative: Derivative, curves: list[Curve]) -> Array | None:
         """Indexed by curve, order and flat output. None outside the domain, or where the dtype would overflow."""
         flat = self.cache.get(
-            self._key(sample, question, "jets"), lambda: self._jets(sample.arguments, question, curves)
+            self._key(sample, derivative, "jets"), lambda: self._jets(sample.arguments, derivative, curves)
         )
-        return flat.reshape(len(curves) or 1, question.order + 1, -1) if len(flat) else None
+        return flat.reshape(len(curves) or 1, derivative.order + 1, -1) if len(flat) else None
 
     def value(self, sample: Sample) -> Array | None:
         jets = self.jets(sample, VALUE, [])
         return None if jets is None else jets[0, 0]
 
-    def movement(self, sample: Sample, question: Question, curves: list[Curve], level: int) -> Array:
+    def movement(self, sample: Sample, derivative: Derivative, curves: list[Curve], level: int) -> Array:
         """For each curve, the largest movement over that level's probes, summed over the orders."""
 
         def measure() -> Array:
-            start = self.jets(sample, question, curves)
+            start = self.jets(sample, derivative, curves)
             assert start is not None
             largest = np.zeros(len(start))
-            for ulps, moved in self._probes(sample.arguments, question.order, level):
-                flat = self._jets(moved, question, curves)
+            for ulps, moved in self._probes(sample.arguments, derivative.order, level):
+                flat = self._jets(moved, derivative, curves)
                 if not len(flat):
                     return np.full(len(start), math.inf)
                 jets = flat.reshape(start.shape)
-                if question.order == 0:
+                if derivative.order == 0:
                     jets = self.reconciled(jets[0, 0], start[0, 0])[None, None]
                 largest = np.maximum(largest, np.hypot.reduce(jets - start, axis=2, initial=0).sum(axis=1) / ulps)
             return largest
 
-        return self.cache.get(self._key(sample, question, level), measure)
+        return self.cache.get(self._key(sample, derivative, level), measure)
 
     def is_tie(self, right: Array) -> bool:
         """Whether the answer is a half turn, to within what rounding can tell."""
@@ -132,23 +132,23 @@ class Truth:
         return self.operation.tie(candidate, right) if self.operation.tie and self.is_tie(right) else candidate
 
     @staticmethod
-    def _key(sample: Sample, question: Question, what: object) -> bytes:
-        return f"{question.order}{question.moving}{what}".encode() + sample.key
+    def _key(sample: Sample, derivative: Derivative, what: object) -> bytes:
+        return f"{derivative.order}{derivative.moving}{what}".encode() + sample.key
 
-    def _jets(self, arguments: Arguments, question: Question, curves: list[Curve]) -> Array:
+    def _jets(self, arguments: Arguments, derivative: Derivative, curves: list[Curve]) -> Array:
         """Flat, and empty where there is no answer."""
         if not all(np.abs(array).max() <= self.dtype.largest for array in arguments):
             return np.empty(0)
         operation, numbers = self.operation, [array.tolist() for array in arguments]
         try:
-            if question.order == 0:
+            if derivative.order == 0:
                 result = evaluate(operation.oracle, numbers, digits=19, precision=128)
             else:
                 step = _step(arguments, curves)
-                function = _differences(operation.oracle, question.order, question.power(operation), curves, step)
-                result = evaluate(function, numbers, digits=30, precision=question.order * step + 176)
+                function = _differences(operation.oracle, derivative.order, derivative.power(operation), curves, step)
+                result = evaluate(function, numbers, digits=30, precision=derivative.order * step + 176)
         except OutsideDomain:
-            return self._half_turn(arguments) if operation.tie and question.order == 0 else np.empty(0)
+            return self._half_turn(arguments) if operation.tie and derivative.order == 0 else np.empty(0)
         except Unresolved:
             return np.empty(0)
         flat = np.array([float(entry) for entry in flatten(result)])

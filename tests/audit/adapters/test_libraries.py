@@ -9,9 +9,9 @@ from pathlib import Path
 import pytest
 
 import verify
-from verify.audit.bench import Bench
 from verify.audit.cache import Cache
 from verify.audit.dtypes import DTYPES
+from verify.audit.judge import Judge
 from verify.audit.operations import OPERATIONS
 from verify.audit.plan import make_plan
 from verify.audit.samples import Sampler
@@ -64,8 +64,8 @@ def library(request):
 def test_every_operation_follows_our_conventions(library):
     plan = make_plan(find_target(library))
     for name in plan.operations:
-        bench = Bench(plan.target.line(), OPERATIONS[name], DTYPES["float64"], (), Cache())
-        errors = [trial.error for trial in bench.trials(Sampler(bench.operation, bench.dtype, 0).easy())]
+        judge = Judge(plan.target.connect(), OPERATIONS[name], DTYPES["float64"], (), Cache())
+        errors = [trial.error for trial in judge.trials(Sampler(judge.operation, judge.dtype, 0).easy())]
         assert errors, name
         assert max(errors) < 1e-5, name
 

@@ -14,9 +14,9 @@ from verify.audit.dtypes import Array, Dtype
 from verify.audit.kinds import norm
 from verify.audit.operations import Operation
 from verify.audit.samples import Sample
-from verify.audit.target import Line, Reply
+from verify.audit.target import Connection, Reply
 from verify.audit.trial import ACCURATE_RATIO, WRONG_RATIO, Trial, derivative_trial, value_trial
-from verify.audit.truth import QUICK, THOROUGH, VALUE, Question, Truth
+from verify.audit.truth import QUICK, THOROUGH, VALUE, Derivative, Truth
 
 # From best to worst. A cell has the verdict of its worst sample.
 VERDICTS = ("skipped", "accurate", "ill-conditioned", "marginal", "clamped", "convention", "error", "wrong")
@@ -44,13 +44,15 @@ class Outcome:
         return VERDICTS.index(self.verdict), self.trial.ratio if self.trial else 0.0
 
     @property
-    def question(self) -> Question:
-        return self.trial.question if self.trial else VALUE
+    def derivative(self) -> Derivative:
+        return self.trial.derivative if self.trial else VALUE
 
 
-class Bench:
-    def __init__(self, line: Line, operation: Operation, dtype: Dtype, clamps: Sequence[Clamp], cache: Cache) -> None:
-        self.line = line
+class Judge:
+    def __init__(
+        self, connection: Connection, operation: Operation, dtype: Dtype, clamps: Sequence[Clamp], cache: Cache
+    ) -> None:
+        self.connection = connection
         self.operation = operation
         self.dtype = dtype
         self.clamps = [clamp for clamp in clamps if clamp.covers(operation, dtype)]
@@ -64,14 +66,16 @@ class Bench:
             for index, argument in enumerate(self.operation.signature)
         ]
 
-    def call(self, rows: Sequence[Sample], question: Question = VALUE, along: Sequence[Curve] = ()) -> dict[str, Any]:
+    def call(
+        self, rows: Sequence[Sample], derivative: Derivative = VALUE, along: Sequence[Curve] = ()
+    ) -> dict[str, Any]:
         call: dict[str, Any] = {"arguments": self.stacked(rows)}
-        if question.order:
+        if derivative.order:
             weights = cotangent(self.operation, self.shape(rows[0])).tolist()
-            directions = [self.stacked([Sample(curve.velocity)]) for curve in along if question.order == 2]
-            call |= {"wrt": list(question.moving), "weights": [weights] * len(rows)}
-            call["power"] = question.power(self.operation)
-            call["directions"] = [[direction[index] for index in question.moving] for direction in directions]
+            directions = [self.stacked([Sample(curve.velocity)]) for curve in along if derivative.order == 2]
+            call |= {"wrt": list(derivative.moving), "weights": [weights] * len(rows)}
+            call["power"] = derivative.power(self.operation)
+            call["directions"] = [[direction[index] for index in derivative.moving] for direction in directions]
         return call
 
     def ask(self, calls: list[dict[str, Any]]) -> list[Reply]:
@@ -79,43 +83,46 @@ class Bench:
         request = {"op": self.operation.name, "dtype": self.dtype.name, "batched": batched}
         # Each call travels as text, so that a repeated audit can pass it on without reading its numbers.
         texts = {"calls": list(map(json.dumps, calls)), "derivatives": any("wrt" in call for call in calls)}
-        return self.line.ask(request | texts) if calls else []
+        return self.connection.ask(request | texts) if calls else []
 
     def shape(self, sample: Sample) -> tuple[int, ...]:
         right = self.truth.value(sample)
         assert right is not None
         return self.operation.shaped(right).shape
 
-    def curves(self, sample: Sample, question: Question) -> list[list[Curve]]:
-        return curves(self.operation, sample.arguments, question.order, question.moving) if question.order else []
+    def curves(self, sample: Sample, derivative: Derivative) -> list[list[Curve]]:
+        return curves(self.operation, sample.arguments, derivative.order, derivative.moving) if derivative.order else []
 
-    def trials(self, samples: Sequence[Sample], question: Question = VALUE) -> list[Trial]:
+    def trials(self, samples: Sequence[Sample], derivative: Derivative = VALUE) -> list[Trial]:
         """Each sample as a batch of one. Those with no right answer, or unsupported by the target, are left out."""
         self.excuse = "No input drawn here has an answer that the dtype can hold."
-        posed = [(sample, self.curves(sample, question)) for sample in samples if self.truth.value(sample) is not None]
-        replies = self.ask([self.call([sample], question, groups[0] if groups else []) for sample, groups in posed])
+        posed = [
+            (sample, self.curves(sample, derivative)) for sample in samples if self.truth.value(sample) is not None
+        ]
+        replies = self.ask([self.call([sample], derivative, groups[0] if groups else []) for sample, groups in posed])
         trials = [
-            self.trial(sample, question, reply, groups) for (sample, groups), reply in zip(posed, replies, strict=True)
+            self.trial(sample, derivative, reply, groups)
+            for (sample, groups), reply in zip(posed, replies, strict=True)
         ]
         return [trial for trial in trials if trial]
 
-    def trial(self, sample: Sample, question: Question, reply: Reply, groups: list[list[Curve]]) -> Trial | None:
+    def trial(self, sample: Sample, derivative: Derivative, reply: Reply, groups: list[list[Curve]]) -> Trial | None:
         if "unsupported" in reply:
             self.excuse = f"Unsupported: {reply['unsupported']}"
             return None
-        jets = self.truth.jets(sample, question, [curve for group in groups for curve in group])
+        jets = self.truth.jets(sample, derivative, [curve for group in groups for curve in group])
         if jets is None:
             return None
-        if question.order:
-            shortest = min(natural_length(self.operation, sample.arguments, index) for index in question.moving)
+        if derivative.order:
+            shortest = min(natural_length(self.operation, sample.arguments, index) for index in derivative.moving)
             if norm(jets[:, 1:]) > shortest * self.dtype.largest / 4:
                 return None
-            return derivative_trial(self.truth, sample, question, groups, jets, reply)
+            return derivative_trial(self.truth, sample, derivative, groups, jets, reply)
         trial = value_trial(self.truth, sample, jets[0, 0], reply)
         trial.deepen(self.truth)
         return trial
 
-    def judge(self, trial: Trial, level: int = THOROUGH) -> Outcome:
+    def decide(self, trial: Trial, level: int = THOROUGH) -> Outcome:
         """Nothing is called wrong or marginal before the movement has been measured up to `level`."""
         while trial.ratio > ACCURATE_RATIO and trial.level < level:
             trial.deepen(self.truth)
@@ -131,7 +138,7 @@ class Bench:
             symptom = "zero"
         if verdict == "wrong" and self._is_clamped(trial):
             verdict, symptom = "clamped", "clamped"
-        aspect = list(ORDERS)[trial.question.order]
+        aspect = list(ORDERS)[trial.derivative.order]
         return Outcome(aspect, verdict, rows=(trial.sample,), trial=trial, symptom=symptom)
 
     def _is_clamped(self, trial: Trial) -> bool:
@@ -141,7 +148,7 @@ class Bench:
         if predicted is None or part.error == np.inf:
             return False
         allowance = trial.allowance(part) + self.dtype.eps * norm(predicted)
-        return trial.question.order > 0 or norm(part.got - predicted) < min(WRONG_RATIO * allowance, part.error / 2)
+        return trial.derivative.order > 0 or norm(part.got - predicted) < min(WRONG_RATIO * allowance, part.error / 2)
 
     def worst(self, aspect: str, trials: Sequence[Trial], level: int = THOROUGH) -> Outcome:
         """The worst outcome. A trial's ratio only falls with effort, so those that cannot be worst get none."""
@@ -149,7 +156,7 @@ class Bench:
         for trial in sorted(trials, key=lambda trial: -trial.ratio):
             if worst.verdict == "wrong" or (worst.verdict in VERDICTS[3:] and trial.ratio < WRONG_RATIO):
                 break
-            if worst.verdict in ("clamped", "error") and self.judge(trial, min(level, QUICK)).verdict != "wrong":
+            if worst.verdict in ("clamped", "error") and self.decide(trial, min(level, QUICK)).verdict != "wrong":
                 continue
-            worst = max(worst, self.judge(trial, level), key=lambda outcome: outcome.severity)
+            worst = max(worst, self.decide(trial, level), key=lambda outcome: outcome.severity)
         return worst
