@@ -34,6 +34,9 @@ class Layer:
 
     `sources` are the values that it reads; None is the one before. Consecutive layers with the same `name` are one
     layer of the user's model, of the type `kind`. `shape` is that of the output, where the reader knows it.
+
+    A layer is `trained` if some number in it was computed from a trainable parameter. `free` names the fields whose
+    entries can be chosen at will: each is a trainable parameter of its own, which the model uses nowhere else.
     """
 
     op: str
@@ -42,6 +45,8 @@ class Layer:
     name: str = ""
     kind: str = ""
     shape: tuple[int, ...] | None = None
+    trained: bool = False
+    free: frozenset[str] = frozenset()
     # The kernel's reading, shared by every renumbered copy of the layer.
     cache: dict[tuple[int, ...], kernel.Layer] = field(default_factory=dict, repr=False)
 
@@ -128,7 +133,8 @@ class Graph:
 
     `notes` say how the map differs from the model that it was read from. `run(batch, dtype)` runs that model itself,
     or gives None; it does not travel to other processes. `ends` are the values at which `--from` and `--to` cut,
-    where the reader found them, and `domain` is the text of the domain that came with the map.
+    where the reader found them, and `domain` is the text of the domain that came with the map. A file does not
+    say which weights are trainable, so for one `free_is_assumed`.
     """
 
     inputs: int
@@ -138,6 +144,7 @@ class Graph:
     run: Callable[[NDArray[Any], str], NDArray[Any] | None] | None = None
     ends: Mapping[str, int] = field(default_factory=dict)
     domain: str | None = None
+    free_is_assumed: bool = False
 
     def __post_init__(self) -> None:
         wired = (
@@ -225,7 +232,10 @@ class Graph:
         renumbered = tuple(replace(layer, sources=tuple(number[k] for k in layer.sources)) for layer in layers)
         shape = self.layers[start - 1].shape if start else self.input_shape
         run = self.run if start == 0 and stop == len(self.layers) else None
-        return Graph(self.sizes[start], renumbered, shape, self.notes, run, domain=None if start else self.domain)
+        domain = None if start else self.domain
+        return replace(
+            self, inputs=self.sizes[start], layers=renumbered, input_shape=shape, run=run, ends={}, domain=domain
+        )
 
     def cuts(self) -> list[int]:
         return cuts(self.exact)

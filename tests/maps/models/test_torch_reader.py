@@ -170,3 +170,33 @@ def test_an_unknown_or_random_operator_is_named(function, name):
 def test_a_module_that_cannot_be_followed_is_refused(module, shape, cause):
     with pytest.raises(InputError, match=cause):
         read_subject(module, input_shape=shape)
+
+
+def _tied():
+    first, second = nn.Linear(2, 2), nn.Linear(2, 2)
+    second.weight = first.weight
+    return nn.Sequential(first, second)
+
+
+def _masked(x, layer):
+    return nn.functional.linear(x, layer.weight * torch.eye(2), layer.bias)
+
+
+@pytest.mark.parametrize(
+    ("module", "free", "trained"),
+    [
+        (nn.Linear(2, 3), [{"weight", "bias"}], [True]),
+        (nn.Linear(2, 3, bias=False), [{"weight"}], [True]),
+        (nn.Linear(2, 3).requires_grad_(False), [set()], [False]),
+        (orthogonal(nn.Linear(2, 2)), [{"bias"}], [True]),
+        (_tied(), [{"bias"}, {"bias"}], [True, True]),
+        (models.Function(_masked, nn.Linear(2, 2)), [{"bias"}], [True]),
+        (models.Function(lambda x, f: x @ f.weight + f.bias, nn.Linear(2, 2)), [{"weight"}, {"bias"}], [True, True]),
+        (models.Function(lambda x, f: x @ f.weight.expand(2, 2), nn.Linear(2, 1)), [set()], [True]),
+        (models.Function(lambda x, f: x * (f.weight * x).sigmoid(), nn.PReLU()), [set()], [True]),
+        (nn.LayerNorm(2), [set(), {"weight", "bias"}], [True, True]),
+    ],
+)
+def test_a_field_is_free_if_it_is_a_parameter_of_its_own(module, free, trained):
+    layers = read_subject(module, input_shape=2).layers
+    assert ([layer.free for layer in layers], [layer.trained for layer in layers]) == (free, trained)

@@ -5,8 +5,9 @@ slicing and the like only rearrange wires, and cost no layer until something is 
 """
 
 import math
+from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -51,14 +52,24 @@ def require_size(shape: Sequence[int]) -> None:
         )
 
 
+def _owner(array: NDArray[Any]) -> int:
+    """What an array and all views of it have in common."""
+    return _owner(array.base) if isinstance(array.base, np.ndarray) else id(array)
+
+
 class Builder:
-    """`name` and `kind` label the layers that are added next."""
+    """`name`, `kind` and `trained` label the layers that are added next.
+
+    `parameters` are the trainable arrays that the model uses once. A field is free if it is a plain view of one.
+    """
 
     def __init__(self, inputs: int) -> None:
         require_size([inputs])
         self.layers: list[Layer] = []
         self.starts = [0, inputs]  # value k has the wires from starts[k] to starts[k + 1]
         self.name = self.kind = ""
+        self.trained = False
+        self.parameters: list[NDArray[Any]] = []
         self.notes: list[str] = []
         self.ends: dict[str, int] = {}
         self.input = Signal(np.arange(inputs))
@@ -73,7 +84,7 @@ class Builder:
     def add(self, op: str, sources: Sequence[int], shape: Sequence[int], /, **fields: Any) -> Signal:
         require_size(shape)
         shown = tuple(shape[1:] if len(shape) > 1 and shape[0] == 1 else shape)
-        self.layers.append(Layer(op, fields, tuple(sources), self.name, self.kind, shown))
+        self.layers.append(Layer(op, fields, tuple(sources), self.name, self.kind, shown, self.trained))
         self._doubtful.append(op == UNKNOWN or any(self._doubtful[source] for source in sources))
         self.starts.append(self.starts[-1] + math.prod(shape))
         return Signal(np.arange(*self.starts[-2:]).reshape(shape))
@@ -147,9 +158,10 @@ class Builder:
         """An operand of the next layer. What was done to it before is a layer of its own, with a verdict of its own."""
         if not isinstance(operand, Signal):
             return operand
-        label, (self.name, self.kind) = (self.name, self.kind), (f"input of {self.name}", "rearrangement")
+        label = self.name, self.kind, self.trained
+        self.name, self.kind, self.trained = f"input of {self.name}", "rearrangement", False
         settled = self.settle(operand)
-        self.name, self.kind = label
+        self.name, self.kind, self.trained = label
         return settled
 
     def pin(self, signal: Signal) -> Signal:
@@ -163,11 +175,25 @@ class Builder:
         if len(distinct) == 1 or (distinct and flag == STOP):
             self.ends[flag] = self.value(Signal(np.concatenate(distinct)))
 
+    def with_free_fields(self, layers: Sequence[Layer]) -> tuple[Layer, ...]:
+        arrays = [{k: item for k, item in layer.fields.items() if isinstance(item, np.ndarray)} for layer in layers]
+        holders = Counter(_owner(array) for fields in arrays for array in fields.values())
+        untied = {owner for owner in map(_owner, self.parameters) if holders[owner] == 1}
+
+        def is_free(array: NDArray[Any]) -> bool:
+            # A contiguous view repeats no entry.
+            return _owner(array) in untied and (array.flags.c_contiguous or array.flags.f_contiguous)
+
+        return tuple(
+            replace(layer, free=frozenset(name for name, array in fields.items() if is_free(array)))
+            for layer, fields in zip(layers, arrays, strict=True)
+        )
+
     def graph(self, outputs: Sequence[Operand], input_shape: Sequence[int] | None, **more: Any) -> Graph:
         """The graph whose output is these tensors, end to end. It may hold layers that they do not need."""
         if len(outputs) > 1:
             self.note(f"The model's {len(outputs)} outputs are taken together; --to picks one.")
-        self.name, self.kind = "output", "rearrangement"
+        self.name, self.kind, self.trained = "output", "rearrangement", False
         flat = np.concatenate([self.wires(output).ravel() for output in outputs])
         value = self.value(Signal(flat))
         if value == 0:
@@ -175,4 +201,5 @@ class Builder:
         if value < max(self.ends.values(), default=0):  # a part may end on a branch that the output does not need
             value = self.value(self.add("select", [value], flat.shape, indices=np.arange(flat.size)))
         shape = None if input_shape is None else tuple(input_shape)
-        return Graph(self.starts[1], tuple(self.layers[:value]), shape, tuple(self.notes), ends=self.ends, **more)
+        layers = self.with_free_fields(self.layers[:value])
+        return Graph(self.starts[1], layers, shape, tuple(self.notes), ends=self.ends, **more)

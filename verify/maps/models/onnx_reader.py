@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections import Counter
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
@@ -57,6 +58,7 @@ FOLDED |= {
 }
 FOLDED |= {"ReduceMax", "ReduceMin", "CumSum", "DequantizeLinear"}
 FOLDING_NOTE = "Weights that the file computes from constants are taken as they come out in its float type."
+SHAPE_ONLY = ("Shape", "Size")
 MAX_TRIAL_WORK = 2**24
 WRONG_SHAPES = (ValueError, IndexError, TypeError, KeyError, AttributeError, ZeroDivisionError, AssertionError)
 
@@ -153,6 +155,9 @@ class _Reader:
 
     def read(self, path: Path) -> Graph:
         builder, start = self.builder, 0
+        weights = {name: array for name, array in self.tensors.items() if array.dtype.kind == "f"}
+        uses = Counter(name for node in self.graph.node if node.op_type not in SHAPE_ONLY for name in node.input)
+        builder.parameters, trained = [array for name, array in weights.items() if uses[name] == 1], set(weights)
         for info, shape in zip(self.inputs, self.shapes, strict=True):
             signal = Signal(builder.input.wires[start : start + math.prod(shape)].reshape(shape))
             builder.name, builder.kind, start = info.name, "input", start + math.prod(shape)
@@ -161,8 +166,11 @@ class _Reader:
         for number, node in enumerate(self.graph.node, 1):
             builder.name, builder.kind = node.name or next(iter(node.output), "") or f"node {number}", node.op_type
             inputs = [self.tensor(name) if name else None for name in node.input]
+            builder.trained = node.op_type not in SHAPE_ONLY and not trained.isdisjoint(node.input)
             for name, result in zip(node.output, self.results(node, inputs), strict=False):
                 self.store(name, result)
+                if builder.trained and isinstance(result, np.ndarray):
+                    trained.add(name)
         for flag, names in self.boundaries.items():
             builder.name, builder.kind = "outputs", "rearrangement"
             builder.end_at(flag, [item for item in map(self.tensors.get, names) if isinstance(item, Signal)])
@@ -170,7 +178,7 @@ class _Reader:
         first, *others = self.shapes
         sample = None if others else first[len(first) > 1 and first[0] == 1 :]
         run = partial(_run, path, [info.name for info in self.inputs], self.shapes, self.batch)
-        return builder.graph(outputs, sample, run=run)
+        return builder.graph(outputs, sample, run=run, free_is_assumed=True)
 
     def tensor(self, name: str) -> Any:
         if name not in self.tensors:
@@ -212,6 +220,8 @@ class _Reader:
         node, inputs, opset = modernised(node, inputs, self.opset)
         operator = node.op_type
         attributes = {item.name: onnx.helper.get_attribute_value(item) for item in node.attribute}
+        if any(value is None for value in attributes.values()):
+            raise ValueError("an attribute has no type")
         if operator == "Constant":
             (value,) = attributes.values()
             kind = np.float32 if "float" in next(iter(attributes)) else None

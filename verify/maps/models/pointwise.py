@@ -54,7 +54,8 @@ def cycle(shape: tuple[int, ...], *constants: Any) -> tuple[list[NDArray[Any]], 
     axes = [axis for axis in range(len(shape)) if any(array.shape[axis] > 1 for array in arrays)]
     first, stop = (axes[0], axes[-1] + 1) if axes else (len(shape), len(shape))
     block = (1,) * first + shape[first:stop] + (1,) * (len(shape) - stop)
-    return [np.broadcast_to(array, block).ravel() * 1 for array in arrays], math.prod(shape[stop:])
+    vectors = [np.broadcast_to(array, block).ravel() for array in arrays]
+    return [vector * 1 if vector.dtype == bool else vector for vector in vectors], math.prod(shape[stop:])
 
 
 def apply(builder: Builder, expression: Expression, x: Signal) -> Signal:
@@ -68,7 +69,9 @@ def apply(builder: Builder, expression: Expression, x: Signal) -> Signal:
 def scale(builder: Builder, x: Signal, weight: Any = 1, bias: Any = 0) -> Signal:
     """weight · x + bias, for constants that broadcast."""
     x, masked = broadcast(x, weight, bias), np.asarray(bias) == -np.inf
-    if (np.asarray(weight) == 1).all() and (np.asarray(bias) == 0).all():
+    # Training may move weights that now change nothing.
+    may_move = builder.trained and any(isinstance(item, np.ndarray) for item in (weight, bias))
+    if (np.asarray(weight) == 1).all() and (np.asarray(bias) == 0).all() and not may_move:
         return x
     if masked.any():
         return Signal(np.where(masked, MASKED, scale(builder, x, weight, np.where(masked, 0, bias)).wires))
@@ -103,6 +106,7 @@ def _shared(builder: Builder, operands: list[Operand]) -> tuple[Signal, list[Exp
     if not common:
         return None
     value, shape = max(common), broadcast(signals[0], *operands).shape
+    builder.trained |= any(builder.layers[k - 1].trained for chain in chains.values() for k in chain if k > value)
     root = Signal(np.arange(*builder.starts[value : value + 2]).reshape(shape))
     return root, [chains[id(operand)][value] if id(operand) in chains else number(operand) for operand in operands]
 
@@ -117,7 +121,7 @@ def reciprocal(constant: Any) -> NDArray[np.object_]:
 def combine(builder: Builder, operator: str, a: Operand, b: Operand) -> Signal:
     """One of + - * / min max, where at least one operand is a signal."""
     if not isinstance(b, Signal) and operator in "+-*/":
-        constant = reciprocal(b) if operator == "/" else np.asarray(b) * (-1 if operator == "-" else 1)
+        constant = reciprocal(b) if operator == "/" else np.asarray(b) * -1 if operator == "-" else np.asarray(b)
         return scale(builder, a, bias=constant) if operator in "+-" else scale(builder, a, constant)
     if not isinstance(a, Signal) and operator in "+-*":
         return scale(builder, b, a) if operator == "*" else scale(builder, b, 1 if operator == "+" else -1, a)

@@ -5,6 +5,7 @@ twin, so views and writes in place need no rules of their own.
 """
 
 import math
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import partial
@@ -51,6 +52,10 @@ def _array(tensor: torch.Tensor) -> Any:
     return (tensor.float() if tensor.dtype == torch.bfloat16 else tensor).detach().cpu().numpy().copy()
 
 
+def _address(tensor: torch.Tensor) -> int:
+    return int(tensor.untyped_storage().data_ptr())
+
+
 def _single(item: Any) -> Any:
     """A Python float as torch rounds it beside a tensor that is not float64."""
     with np.errstate(over="ignore"):
@@ -70,6 +75,9 @@ class _Tracer(TorchDispatchMode):  # type: ignore[misc]
         self.twins: dict[int, tuple[Any, torch.Tensor]] = {}  # holding a storage keeps its address from being reused
         self.comparisons: dict[tuple[tuple[int, ...], bytes], Comparison] = {}  # by the shape and wires of the mask
         self.modules: list[tuple[str, torch.nn.Module]] = []
+        self.parameters: dict[int, Any] = {}  # the entries of each trainable storage
+        self.uses: Counter[int] = Counter()
+        self.trained: dict[int, Any] = {}  # the storages of constants that are computed from those
 
     def twin(self, tensor: torch.Tensor) -> torch.Tensor:
         storage = tensor.untyped_storage()
@@ -82,6 +90,9 @@ class _Tracer(TorchDispatchMode):  # type: ignore[misc]
         return known and bool((self.twin(item) != CONSTANT).any())
 
     def operand(self, item: Any) -> Any:
+        if isinstance(item, torch.Tensor) and (entries := self.parameters.get(_address(item))) is not None:
+            strides = [step * entries.itemsize for step in item.stride()]
+            return np.ndarray(item.shape, entries.dtype, entries, item.storage_offset() * entries.itemsize, strides)
         if not self.is_traced(item):
             return _array(item) if isinstance(item, torch.Tensor) else item
         wires = self.twin(item).numpy().copy()
@@ -92,8 +103,15 @@ class _Tracer(TorchDispatchMode):  # type: ignore[misc]
     def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         kwargs, name = kwargs or {}, func.overloadpacket.__name__
         random = torch.Tag.nondeterministic_seeded in func.tags
-        if not random and (name in SHAPE_ONLY or not any(map(self.is_traced, tree_leaves((args, kwargs))))):
-            return func(*args, **kwargs)
+        tensors = [item for item in tree_leaves((args, kwargs)) if isinstance(item, torch.Tensor)]
+        reads = [] if func.is_view or name in SHAPE_ONLY else list(map(_address, tensors))
+        self.uses.update(reads)
+        trained = any(address in self.parameters or address in self.trained for address in reads)
+        if not random and (name in SHAPE_ONLY or not any(map(self.is_traced, tensors))):
+            result = func(*args, **kwargs)
+            self.trained |= {_address(x): x for x in tree_leaves(result) if trained and isinstance(x, torch.Tensor)}
+            return result
+        self.builder.trained = trained
         # A number or a shape that depends on the input's values would pass for a constant.
         selectors = tree_leaves(args[1:] if name == "index" else args)
         resizes = torch.Tag.dynamic_output_shape in func.tags and any(map(self.is_traced, selectors))
@@ -280,6 +298,10 @@ def _trace(module: torch.nn.Module, shape: tuple[int, ...], sample: Any, wanted:
     tracer, x = _Tracer(builder, wanted), _tensor(module, sample.reshape(1, *shape))
     tracer.twin(x).copy_(torch.tensor(builder.input.wires).reshape(x.shape))
     tracer.modules.append(("", module))
+    for item in module.parameters():
+        if item.requires_grad:
+            entries = item.detach().as_strided([item.untyped_storage().nbytes() // item.element_size()], [1], 0)
+            tracer.parameters[_address(item)] = _array(entries)
     with ExitStack() as stack:
         for path, part in module.named_modules():
             if not isinstance(part, torch.jit.ScriptModule):
@@ -288,6 +310,7 @@ def _trace(module: torch.nn.Module, shape: tuple[int, ...], sample: Any, wanted:
                 stack.callback(part.register_forward_hook(tracer.leave).remove)
         with tracer, _Exits(tracer):
             result = module(x)
+    builder.parameters = [entries for address, entries in tracer.parameters.items() if tracer.uses[address] == 1]
     # Such a name must not be taken for the number of another layer.
     repeats = dict(module.named_modules(remove_duplicate=False)).keys() - dict(module.named_modules()).keys()
     for flag, name in wanted.items():
