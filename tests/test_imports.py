@@ -9,7 +9,7 @@ import pytest
 PACKAGE = Path(__file__).parents[1] / "verify"
 
 BASICS = {"errors", "names", "results"}
-SEARCH_TOOLS = BASICS | {"certificates", "figures", "kernel", "maps", "oracle", "reference"}
+SEARCH_TOOLS = BASICS | {"certificates", "figures", "kernel", "maps", "oracle", "printing", "reference", "statements"}
 OURS = {
     "errors": set(),
     "names": set(),
@@ -19,7 +19,9 @@ OURS = {
     "reference": set(),
     "kernel": {"oracle"},
     "certificates": {"kernel"},
-    "maps": BASICS | {"certificates", "kernel", "reference"},
+    "printing": {"kernel"},
+    "statements": {"kernel", "names", "printing"},
+    "maps": BASICS | {"certificates", "kernel", "printing", "reference"},
     "checks": SEARCH_TOOLS,
     "audit": SEARCH_TOOLS,
     "experiments": SEARCH_TOOLS | {"checks"},

@@ -3,8 +3,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from verify import InputError, approximate, check
-from verify.maps.domain import in_units_of_pi, read_domain, read_enclosing_domain, show_domain
+from verify.maps.domain import in_units_of_pi, read_domain, read_enclosing_domain
 from verify.maps.formula import read_formula
+from verify.printing import show_domain
 
 LINE = "(-inf,inf)"
 

@@ -10,9 +10,8 @@ from flint import fmpq
 
 from verify.errors import InputError
 from verify.kernel.expressions import is_number, substitute, variable
-from verify.kernel.intervals import INFINITY, LINE, MAX_DIMENSION, Extended, Infinity, Interval, read_box
+from verify.kernel.intervals import INFINITY, LINE, MAX_DIMENSION, Extended, Infinity, Interval
 from verify.maps.formula import Formula, read_formula
-from verify.maps.printing import show_number
 
 Domain: TypeAlias = tuple[str, ...]
 Shape: TypeAlias = tuple[int, ...]
@@ -185,21 +184,3 @@ def _read_end(text: str) -> _End:
     if abs(end) > 10**MAX_EXPONENT:
         raise InputError(f"the domain's end {text.strip()[:40]!r} is beyond the limit of 1e{MAX_EXPONENT}; write inf")
     return _End(fmpq(end.numerator, end.denominator), bool(multiple))
-
-
-def show_interval(interval: Interval) -> str:
-    """An interval for people to read, with decimals where they are exact."""
-    if interval == LINE:
-        return "R"
-    low, high = (
-        str(end) if isinstance(end, Infinity) else show_number(Fraction(int(end.p), int(end.q)))
-        for end in (interval.low, interval.high)
-    )
-    return f"{'[' if interval.low_closed else '('}{low}, {high}{']' if interval.high_closed else ')'}"
-
-
-def show_domain(domain: Sequence[str]) -> str:
-    """A domain for people to read, such as R^3 or [0, 1] x [-2, 2]."""
-    if len(set(domain)) == 1:
-        return show_interval(read_box(domain[:1])[0]) + (f"^{len(domain)}" if len(domain) > 1 else "")
-    return " x ".join(show_interval(side) for side in read_box(domain))

@@ -19,7 +19,7 @@ from verify.kernel.expressions import (
     is_number,
     read_expression,
 )
-from verify.maps.printing import show
+from verify.printing import show
 
 MAX_LENGTH = 20_000
 MAX_NESTING = 50

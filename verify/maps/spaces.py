@@ -11,8 +11,8 @@ from fractions import Fraction
 from typing import NamedTuple, TypeAlias
 
 from verify.errors import InputError
-from verify.maps.domain import MAX_LENGTH, Domain, Ends, Shape, read_number, read_shape, read_shaped_box, show_domain
-from verify.maps.printing import show_number
+from verify.maps.domain import MAX_LENGTH, Domain, Ends, Shape, read_number, read_shape, read_shaped_box
+from verify.printing import show_domain, show_number
 
 MAX_CURVATURE_EXPONENT = 100  # so that squared norms stay within float64
 

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from itertools import groupby
 
 from verify.maps.graph import Graph
-from verify.maps.printing import show
 from verify.names import shortened
+from verify.printing import show
 
 
 @dataclass(frozen=True)

@@ -10,8 +10,9 @@ from flint import fmpq
 
 from verify.errors import InputError
 from verify.kernel.intervals import Interval, read_box
-from verify.maps.domain import Domain, show_domain
+from verify.maps.domain import Domain
 from verify.maps.numeric import Floats, to_float
+from verify.printing import show_domain
 
 LARGEST = 1e50
 NARROWEST = 1e-12  # of a side, as a share of its ends

@@ -15,7 +15,7 @@ from verify.kernel.expressions import Expression, negate, substitute
 from verify.kernel.rules.approximation.classifiers import CLASSIFIES, INDICATOR_FLOOR, THRESHOLDS
 from verify.maps.formula import Formula
 from verify.maps.numeric import Floats, evaluate
-from verify.maps.printing import show, show_number
+from verify.printing import show, show_number
 from verify.results import Proposal
 
 CLIPPED = 0.3  # the share of the tolerance that is given up where the target is 0 or 1, whose logits are infinite

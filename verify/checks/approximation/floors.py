@@ -26,8 +26,8 @@ from verify.kernel.intervals import LINE, Interval
 from verify.kernel.rules.approximation.floors import ATTAINABLE, ATTAINABLE_FROM_FEATURES, MAX_POINTS, RELU, degree
 from verify.maps.graph import Graph, to_fmpq
 from verify.maps.numeric import Floats, evaluate
-from verify.maps.printing import show
 from verify.names import counted
+from verify.printing import show
 from verify.results import Proposal
 
 Point = Sequence[Fraction]

@@ -24,7 +24,7 @@ from verify.maps.domain import Domain
 from verify.maps.formula import Formula
 from verify.maps.graph import Graph
 from verify.maps.numeric import Floats, evaluate
-from verify.maps.printing import show_number
+from verify.printing import show_number
 
 NORMS = {"shallow": "sup", "cnn": "sup", "narrow": "l1", "resnet": "l1"}
 SMALLEST_TOLERANCE = Fraction(1, 10**100)

@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from verify.kernel.expressions import Expression
 from verify.maps.numeric import Floats, evaluate
-from verify.maps.printing import show
 from verify.names import counted
+from verify.printing import show
 from verify.reference.convolutional import ConvNet
 from verify.reference.feedforward import Affine
 from verify.reference.resnet import ResidualBlock, ResNet

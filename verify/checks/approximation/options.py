@@ -18,8 +18,8 @@ from verify.kernel.rules.approximation.floors import degree
 from verify.maps.domain import read_domain, read_enclosing_domain
 from verify.maps.formula import Formula, read_formula
 from verify.maps.graph import Graph
-from verify.maps.printing import show
 from verify.maps.spec import Spec
+from verify.printing import show
 
 MAX_MODEL_INPUTS = 1024
 TANH = ("tanh", "x1")

@@ -22,10 +22,11 @@ from verify.kernel import Rejected
 from verify.kernel.core import PRECISION, Context
 from verify.kernel.intervals import Interval
 from verify.kernel.rules.approximation import steps as rules
-from verify.maps.domain import Domain, show_domain
+from verify.maps.domain import Domain
 from verify.maps.graph import to_fmpq
 from verify.maps.numeric import Floats
 from verify.names import counted
+from verify.printing import show_domain
 from verify.reference.feedforward import Affine
 from verify.results import Proposal
 

@@ -24,7 +24,7 @@ from verify.kernel.expressions import Expression, is_number, subexpressions, sub
 from verify.kernel.intervals import ZERO, Interval, read_interval
 from verify.kernel.rules.formulas.subjects import Subject, restricted
 from verify.maps.numeric import evaluate, to_float
-from verify.maps.printing import show
+from verify.printing import show
 
 MAX_AXES = 8
 MAX_CANDIDATES = 24

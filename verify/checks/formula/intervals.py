@@ -7,9 +7,9 @@ from verify.checks.formula.continuity import prove_continuous, written
 from verify.checks.scalar import prove_monotone
 from verify.checks.scalar.runs import monotone_runs, rounded
 from verify.kernel.claims import MONOTONE
-from verify.maps.domain import show_interval
 from verify.maps.formula import Formula
 from verify.names import shortened
+from verify.printing import show_interval
 from verify.results import Proposal
 
 MAX_INTERVALS = 6

@@ -9,11 +9,11 @@ from verify.checks.formula.continuity import find_singularity, written
 from verify.checks.injectivity.findings import Finding
 from verify.kernel.claims import INJECTIVE
 from verify.kernel.rules.formulas.subjects import Subject
-from verify.maps.domain import show_domain
 from verify.maps.formula import Formula
 from verify.maps.graph import Graph
 from verify.maps.numeric import to_float
 from verify.names import shortened
+from verify.printing import show_domain
 from verify.results import Proposal
 
 

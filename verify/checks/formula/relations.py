@@ -9,8 +9,8 @@ from verify.checks.scalar.budget import attempt
 from verify.kernel.claims import IDENTITY, NONNEGATIVE
 from verify.kernel.expressions import read_expression, subtract
 from verify.kernel.intervals import read_interval
-from verify.maps.domain import show_domain
 from verify.maps.formula import Formula
+from verify.printing import show_domain
 from verify.results import Proposal
 
 

@@ -16,8 +16,8 @@ from verify.kernel.expressions import Expression, fold, is_number, is_variable, 
 from verify.kernel.rules.formulas.subjects import Subject, read_subject
 from verify.maps.formula import Formula
 from verify.maps.graph import Graph
-from verify.maps.printing import show
 from verify.names import shortened
+from verify.printing import show
 
 MAX_WRITING_STEPS = 5_000_000
 MAX_INNER = 40

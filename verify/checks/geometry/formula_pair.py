@@ -16,10 +16,11 @@ from verify.kernel.claims import IDENTITY
 from verify.kernel.enclosure import enclose_at
 from verify.kernel.expressions import Expression, substitute, variable
 from verify.kernel.intervals import read_box
-from verify.maps.domain import Domain, show_domain
+from verify.maps.domain import Domain
 from verify.maps.formula import Formula
 from verify.maps.numeric import evaluate, to_float
 from verify.names import shortened
+from verify.printing import show_domain
 from verify.reference.arrays import Array, polar
 from verify.results import Proposal
 

@@ -20,8 +20,8 @@ from verify.kernel.intervals import INFINITY, LINE, ZERO, Interval, read_interva
 from verify.kernel.layers.linear import dot, unfold
 from verify.kernel.layers.ranges import Box, hull, radii
 from verify.kernel.rules.networks.symmetric import RADII, SQUARES, radial_profile
-from verify.maps.domain import show_interval
 from verify.maps.numeric import Floats, to_float
+from verify.printing import show_interval
 
 MAX_INTERVALS = 32
 MAX_CORNER_UNITS = 12

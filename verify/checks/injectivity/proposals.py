@@ -14,11 +14,11 @@ from verify.kernel.claims import INJECTIVE
 from verify.kernel.intervals import LINE
 from verify.kernel.layers.claims import STABLE
 from verify.kernel.layers.ranges import DETAIL, Box, spread
-from verify.maps.domain import show_domain
 from verify.maps.graph import Graph
 from verify.maps.numeric import to_float
 from verify.maps.steps import Step, steps
 from verify.names import shortened
+from verify.printing import show_domain
 from verify.results import Proposal
 
 MAX_EXPLICIT_LAYER = 64  # a larger layer is refuted by the quickest argument, with or without a pair

@@ -20,7 +20,7 @@ from verify.kernel.laws import Range
 from verify.kernel.rules.random_layers import RANDOM_INJECTIVE, STANDARD_LAYERS, unmet_conditions
 from verify.maps.graph import Graph, activation, affine, to_fmpq
 from verify.maps.law import Law
-from verify.maps.printing import show
+from verify.printing import show
 from verify.results import Proposal
 
 MAX_DRAWN_ENTRIES = 4096

@@ -18,7 +18,7 @@ from verify.kernel.laws import MAX_WIDTH
 from verify.kernel.rules.random_layers import LEAST_WIDTH
 from verify.maps.graph import to_fmpq
 from verify.maps.law import Law, parse_number
-from verify.maps.printing import show_number
+from verify.printing import show_number
 from verify.results import Proposal
 
 MAX_CANDIDATES = 50

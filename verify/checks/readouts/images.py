@@ -16,9 +16,10 @@ from verify.kernel.expressions import negate
 from verify.kernel.intervals import LINE, Interval, read_box
 from verify.kernel.rules.formulas.scalar import oriented
 from verify.kernel.rules.readouts.images import COORDINATES, DENSE_IMAGE, chart, coordinate_ranges, read_space
-from verify.maps.domain import read_domain, show_domain
+from verify.maps.domain import read_domain
 from verify.maps.graph import Graph
 from verify.maps.numeric import to_float
+from verify.printing import show_domain
 
 Space = str | Sequence[str]
 

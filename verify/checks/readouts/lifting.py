@@ -15,7 +15,7 @@ from verify.kernel.expressions import Expression, variable
 from verify.kernel.rules.formulas.subjects import Subject
 from verify.kernel.rules.readouts.circles import angles
 from verify.maps.numeric import Floats, evaluate
-from verify.maps.printing import show
+from verify.printing import show
 from verify.results import Proposal
 
 MAX_AXES = 4

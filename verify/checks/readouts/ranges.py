@@ -25,8 +25,8 @@ from verify.kernel.intervals import INFINITY, ONE, ZERO, Extended, Infinity, Int
 from verify.kernel.limits import limit
 from verify.kernel.rules.formulas.scalar import diverges
 from verify.kernel.rules.formulas.subjects import Subject
-from verify.maps.domain import show_interval
 from verify.maps.numeric import evaluate
+from verify.printing import show_interval
 
 MAX_AXES = 4
 MAX_PARTS = 200  # of a formula that may be taken apart again and again

@@ -24,8 +24,8 @@ from verify.kernel.expressions import fold as fold_expression
 from verify.kernel.intervals import LINE, ONE, Infinity, Interval
 from verify.kernel.rules.formulas.scalar import diverges
 from verify.kernel.rules.readouts.sections import envelope, outside, windows
-from verify.maps.domain import show_interval
 from verify.maps.numeric import Floats, evaluate, to_float
+from verify.printing import show_interval
 
 MAX_FOLDS = 12
 

@@ -26,10 +26,10 @@ from verify.kernel.expressions import Expression, read_expression, subtract, var
 from verify.kernel.intervals import LINE, ONE, ZERO, Interval
 from verify.kernel.rules.formulas.subjects import Subject, restricted
 from verify.kernel.rules.readouts.sections import GIVEN_SECTION
-from verify.maps.domain import show_interval
 from verify.maps.formula import Formula, read_formula
 from verify.maps.graph import Graph
 from verify.maps.numeric import evaluate
+from verify.printing import show_interval
 
 MAX_SLICES = 8
 

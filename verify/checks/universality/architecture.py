@@ -13,7 +13,7 @@ from verify.errors import InputError
 from verify.kernel.expressions import Expression, substitute
 from verify.kernel.rules.readouts.universality import UNIVERSAL
 from verify.maps.graph import Graph, Layer
-from verify.maps.printing import show
+from verify.printing import show
 
 ROLES = ("features", "activation", "readout")
 # Layers that a neighbouring matrix absorbs, as it does a batch normalisation.

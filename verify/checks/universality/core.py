@@ -16,7 +16,7 @@ from verify.kernel.expressions import Expression, derivative, read_expression, s
 from verify.kernel.intervals import INFINITY, LINE, ONE, ZERO, Interval
 from verify.kernel.rules.approximation.floors import RELU, degree
 from verify.kernel.rules.readouts.widths import require_rectifier
-from verify.maps.printing import show
+from verify.printing import show
 
 PROBES = [fmpq(k, 8) for k in (9, -7, 3, 0, 21, -19, 80, -80)]
 

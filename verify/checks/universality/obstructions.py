@@ -25,7 +25,7 @@ from verify.kernel.expressions import read_expression, subtract
 from verify.kernel.intervals import INFINITY, LINE, ONE
 from verify.kernel.rules.readouts.universality import read_core
 from verify.maps.numeric import to_float
-from verify.maps.printing import show
+from verify.printing import show
 
 
 class Obstruction(NamedTuple):

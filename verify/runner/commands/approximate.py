@@ -23,9 +23,9 @@ from verify.checks.approximation.search import search
 from verify.errors import InputError
 from verify.kernel.expressions import Expression
 from verify.maps.graph import Graph
-from verify.maps.printing import show_number
 from verify.maps.spec import Spec
 from verify.maps.subject import read_subject
+from verify.printing import show_number
 from verify.report.progress import progress_bar
 from verify.results import Proposal, Run
 from verify.runner import sealed

@@ -17,11 +17,12 @@ from verify.checks.readouts.sections import read_section
 from verify.checks.universality.architecture import ROLES, Architecture
 from verify.errors import InputError
 from verify.kernel.rules.networks.collision import FORMATS
-from verify.maps.domain import Domain, in_units_of_pi, read_domain, show_domain
+from verify.maps.domain import Domain, in_units_of_pi, read_domain
 from verify.maps.graph import Graph
 from verify.maps.spec import suggestion
 from verify.maps.subject import locate, read_subject
 from verify.names import shortened
+from verify.printing import show_domain
 from verify.results import Proposal, Result, Run
 from verify.runner.files import files_among
 from verify.runner.session import Session, Task

@@ -14,7 +14,7 @@ from verify.checks.rank.sampling import Tally, tally
 from verify.checks.rank.width import layer_width, read_level, stack_width
 from verify.errors import InputError
 from verify.maps.law import Law, read_law, read_widths
-from verify.maps.printing import show_number
+from verify.printing import show_number
 from verify.results import Run
 from verify.runner.files import files_among
 from verify.runner.session import Session, Task

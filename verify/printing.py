@@ -1,8 +1,10 @@
-"""Expressions and numbers as text for people."""
+"""Numbers, expressions and boxes as text for people."""
 
+from collections.abc import Sequence
 from fractions import Fraction
 
 from verify.kernel.expressions import Expression, fold, is_number, is_variable
+from verify.kernel.intervals import LINE, Infinity, Interval, read_box
 
 
 def show_number(number: Fraction) -> str:
@@ -40,3 +42,21 @@ def show(expression: Expression, name: str | None = None) -> str:
         return f"{part[0]}({', '.join(text for text, _ in parts)})", atom
 
     return fold(expression, leaf, node)[0]
+
+
+def show_interval(interval: Interval) -> str:
+    """An interval for people to read, with decimals where they are exact."""
+    if interval == LINE:
+        return "R"
+    low, high = (
+        str(end) if isinstance(end, Infinity) else show_number(Fraction(int(end.p), int(end.q)))
+        for end in (interval.low, interval.high)
+    )
+    return f"{'[' if interval.low_closed else '('}{low}, {high}{']' if interval.high_closed else ')'}"
+
+
+def show_domain(domain: Sequence[str]) -> str:
+    """A domain for people to read, such as R^3 or [0, 1] x [-2, 2]."""
+    if len(set(domain)) == 1:
+        return show_interval(read_box(domain[:1])[0]) + (f"^{len(domain)}" if len(domain) > 1 else "")
+    return " x ".join(show_interval(side) for side in read_box(domain))
