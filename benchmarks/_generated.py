@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from verify.maps.formula import read_formula
-from verify.maps.graph import Graph, Layer, activation, affine
+from verify.maps.graph import Graph, ModelLayer, activation, affine
 
 Network = list[tuple[Any, ...]]
 
@@ -34,7 +34,7 @@ class Sample:
     def graph(self) -> Graph:
         if self.formula:
             return Graph.of_formula(read_formula(self.formula))
-        layers: list[Layer] = []
+        layers: list[ModelLayer] = []
 
         def extend(network: Network) -> None:
             for kind, *parts in network:
@@ -45,7 +45,7 @@ class Sample:
                     layers.append(activation(read_formula(parts[0]).outputs[0]))
                 else:
                     extend(parts[0])
-                    layers.append(Layer("add" if kind == "residual" else "concat", sources=(start, len(layers))))
+                    layers.append(ModelLayer("add" if kind == "residual" else "concat", sources=(start, len(layers))))
 
         extend(self.network)
         return Graph.chain(self.inputs, layers)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from fractions import Fraction
 
-from verify.kernel.expressions import Expression, fold, is_number, is_variable
+from verify.kernel.expressions import Expression, bottom_up, is_number, is_variable
 from verify.kernel.intervals import LINE, Infinity, Interval, read_box
 
 
@@ -41,7 +41,7 @@ def show(expression: Expression, name: str | None = None) -> str:
             return f"{wrap(parts[0], atom)}^{wrap(parts[1], atom)}", power
         return f"{part[0]}({', '.join(text for text, _ in parts)})", atom
 
-    return fold(expression, leaf, node)[0]
+    return bottom_up(expression, leaf, node)[0]
 
 
 def show_interval(interval: Interval) -> str:

@@ -15,7 +15,7 @@ from verify.kernel.intervals import read_box
 from verify.kernel.layers import ranges
 from verify.kernel.layers.points import jets
 from verify.kernel.rules.networks.collision import FORMATS, nearest
-from verify.maps.graph import Layer, affine, exp_affine, to_fmpq
+from verify.maps.graph import ModelLayer, affine, exp_affine, to_fmpq
 from verify.maps.numeric import evaluate, to_float
 from verify.maps.tangents import linearise
 
@@ -24,22 +24,22 @@ LAYERS = {
     "affine": [affine(gaussian(3, 8), gaussian(3))],
     "block_affine": [per_block(gaussian(3, 4))],
     "conv": [conv(gaussian(4, 1, 2, 2), [2, 2, 2], 2, 1)],
-    "scale": [Layer("scale", {"weight": gaussian(2), "bias": gaussian(2, seed=1), "repeat": 2})],
-    "constant": [Layer("constant", {"bias": gaussian(8)}, ()), Layer("add", sources=(0, 1))],
-    "add": [unit("sin"), Layer("add", sources=(0, 1, 1))],
-    "concat": [unit("exp"), Layer("concat", sources=(1, 0))],
+    "scale": [ModelLayer("scale", {"weight": gaussian(2), "bias": gaussian(2, seed=1), "repeat": 2})],
+    "constant": [ModelLayer("constant", {"bias": gaussian(8)}, ()), ModelLayer("add", sources=(0, 1))],
+    "add": [unit("sin"), ModelLayer("add", sources=(0, 1, 1))],
+    "concat": [unit("exp"), ModelLayer("concat", sources=(1, 0))],
     "select": [select(0, 7, 0, 0)],
     "exp_affine": [exp_affine(gaussian(8, 8) / 4, gaussian(8))],
     "activation": [unit("mish(x) + abs(x)/(2 + x^2)")],
     "prelu": [scale(-0.5, 0.25, op="prelu")],
-    "standardize": [Layer("standardize", {"weight": np.array([2, 3]), "epsilon": Fraction(1, 8), "repeat": 4})],
-    "multiply": [unit("cos"), Layer("multiply", sources=(0, 1))],
-    "matmul": [unit("tanh"), Layer("matmul", {"shape": [2, 2, 2, 2]}, (0, 1))],
-    "max_pool": [Layer("max_pool", {"kernel": [2, 2], **WINDOW})],
-    **{op: [Layer(op, {"width": 4})] for op in ("softmax", "log_softmax")},
-    **{op: [Layer(op, {"width": 4, "epsilon": 0.125})] for op in ("layer_norm", "rms_norm")},
-    "formula": [Layer("formula", {"expressions": [("*", "x1", "x8"), ("relu", "x2")]})],
-    "radial": [Layer("radial", unit("tanh").fields)],
+    "standardize": [ModelLayer("standardize", {"weight": np.array([2, 3]), "epsilon": Fraction(1, 8), "repeat": 4})],
+    "multiply": [unit("cos"), ModelLayer("multiply", sources=(0, 1))],
+    "matmul": [unit("tanh"), ModelLayer("matmul", {"shape": [2, 2, 2, 2]}, (0, 1))],
+    "max_pool": [ModelLayer("max_pool", {"kernel": [2, 2], **WINDOW})],
+    **{op: [ModelLayer(op, {"width": 4})] for op in ("softmax", "log_softmax")},
+    **{op: [ModelLayer(op, {"width": 4, "epsilon": 0.125})] for op in ("layer_norm", "rms_norm")},
+    "formula": [ModelLayer("formula", {"expressions": [("*", "x1", "x8"), ("relu", "x2")]})],
+    "radial": [ModelLayer("radial", unit("tanh").fields)],
 }
 POINTS = np.random.default_rng(0).uniform(-1, 2, (40, 8))
 

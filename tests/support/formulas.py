@@ -15,7 +15,7 @@ from verify.checks.universality.architecture import Architecture, Core, Hidden
 from verify.kernel.claims import COVERING, INJECTIVE, LOCALLY_INJECTIVE, SECTION
 from verify.maps.domain import read_domain
 from verify.maps.formula import read_formula
-from verify.maps.graph import Graph, Layer, activation, affine
+from verify.maps.graph import Graph, ModelLayer, activation, affine
 
 LINE = "(-inf,inf)"
 RADIUS = "sqrt(x1^2 + x2^2)"
@@ -45,7 +45,7 @@ def graph(subject):
             layers.append(affine(generator.normal(size=(item, width)), generator.normal(size=item)))
             width = item
         else:
-            softmax = Layer("softmax", {"width": width})
+            softmax = ModelLayer("softmax", {"width": width})
             layers.append(softmax if item == "softmax" else activation(read_formula(item).outputs[0]))
     return Graph.chain(subject[0], layers)
 

@@ -8,7 +8,7 @@ from verify.certificates import submit
 from verify.checks.injectivity import decide
 from verify.maps.domain import read_domain
 from verify.maps.formula import read_formula
-from verify.maps.graph import Graph, Layer, activation, affine
+from verify.maps.graph import Graph, ModelLayer, activation, affine
 
 
 def unit(text):
@@ -25,38 +25,38 @@ def network(inputs, *layers):
 
 
 def residual(inputs, *layers):
-    return network(inputs, *layers, Layer("add", sources=(0, len(layers))))
+    return network(inputs, *layers, ModelLayer("add", sources=(0, len(layers))))
 
 
 def conv(weight, shape, stride=1, pad=0):
     weight, axes = np.asarray(weight), len(shape) - 1
     geometry = {"shape": shape, "strides": [stride] * axes, "pads": [pad] * 2 * axes, "dilations": [1] * axes}
-    return Layer("conv", {"weight": weight, "bias": np.zeros(len(weight)), **geometry})
+    return ModelLayer("conv", {"weight": weight, "bias": np.zeros(len(weight)), **geometry})
 
 
 def per_block(weight):
-    return Layer("block_affine", affine(weight).fields)
+    return ModelLayer("block_affine", affine(weight).fields)
 
 
 def scale(*weights, op="scale"):
     bias = {"bias": np.zeros(len(weights))} if op == "scale" else {}
-    return Layer(op, {"weight": np.array(weights), "repeat": 1, **bias})
+    return ModelLayer(op, {"weight": np.array(weights), "repeat": 1, **bias})
 
 
 def select(source, *indices):
-    return Layer("select", {"indices": list(indices)}, (source,))
+    return ModelLayer("select", {"indices": list(indices)}, (source,))
 
 
 def coupling(gate):
     """(x1, x2 · gate(x1))."""
-    layers = [select(0, 0), select(0, 1), Layer("activation", unit(gate).fields, (1,))]
-    return network(2, *layers, Layer("multiply", sources=(2, 3)), Layer("concat", sources=(1, 4)))
+    layers = [select(0, 0), select(0, 1), ModelLayer("activation", unit(gate).fields, (1,))]
+    return network(2, *layers, ModelLayer("multiply", sources=(2, 3)), ModelLayer("concat", sources=(1, 4)))
 
 
 def radial_flow(strength):
     """x + strength · x/(1 + |x|) in the plane."""
     factor = f"{strength}/(1 + sqrt(x))"
-    return residual(2, "(x)^2", [[1, 1]], factor, select(3, 0, 0), Layer("multiply", sources=(0, 4)))
+    return residual(2, "(x)^2", [[1, 1]], factor, select(3, 0, 0), ModelLayer("multiply", sources=(0, 4)))
 
 
 def gaussian(*shape, seed=0):

@@ -19,7 +19,7 @@ Pullback = Callable[[Array, bool], tuple[Any, list[Array]]]
 NORMAL_SPREAD = 0.05
 
 
-class Layer(Protocol):
+class Trainable(Protocol):
     def initial(self, generator: np.random.Generator) -> list[Array]:
         """One run's weights at the start."""
 

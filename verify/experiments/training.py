@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy.special import expit
 
-from verify.experiments.layers import Array, Layer
+from verify.experiments.layers import Array, Trainable
 from verify.results import Proposal
 
 # From outputs and targets: each run's mean loss, and its gradient with respect to the outputs.
@@ -21,7 +21,7 @@ GRADIENT_TOLERANCE = 1e-6
 class Network:
     """Layers in a chain. Row r of `parameters` is all of run r, and `weights[k]` are layer k's views of it."""
 
-    def __init__(self, layers: Sequence[Layer], runs: int, generator: np.random.Generator, dtype: Any = np.float32):
+    def __init__(self, layers: Sequence[Trainable], runs: int, generator: np.random.Generator, dtype: Any = np.float32):
         self.layers = layers
         starts = [[layer.initial(generator) for layer in layers] for _ in range(runs)]
         rows = [np.concatenate([array.ravel() for arrays in start for array in arrays]) for start in starts]
@@ -95,7 +95,7 @@ class RMSprop:
         self.parameters -= rates[:, None] * gradient / (np.sqrt(self.square) + EPSILON)
 
 
-def gradient_error(layers: Sequence[Layer], x: Array, targets: Array, loss: Loss, seed: int) -> float:
+def gradient_error(layers: Sequence[Trainable], x: Array, targets: Array, loss: Loss, seed: int) -> float:
     """The largest gap between the gradient and central differences, over the gradient's norm, in float64.
 
     Each array of weights is moved along one random direction. The best of three steps counts, since one that

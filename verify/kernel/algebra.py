@@ -11,7 +11,7 @@ from flint import fmpq, fmpq_mpoly
 
 from verify.kernel.core import Context
 from verify.kernel.enclosure import enclose
-from verify.kernel.expressions import Expression, fold, is_number, subexpressions, subtract
+from verify.kernel.expressions import Expression, bottom_up, is_number, subexpressions, subtract
 from verify.kernel.intervals import LINE, Interval
 from verify.kernel.numbers import rational
 from verify.kernel.ratios import MAX_DENSE_SIZE, Ratio, Ring, dense_size
@@ -45,7 +45,7 @@ class Substitution(Ring):
             self.assumed.append(self.normal(expression))
 
     def normal(self, expression: Expression) -> Ratio:
-        return fold(expression, self.leaf, self.node)
+        return bottom_up(expression, self.leaf, self.node)
 
     def add(self, a: Ratio, b: Ratio) -> Ratio:
         if a.bottom.is_one() or a.bottom != b.bottom:
@@ -263,7 +263,7 @@ def normal_forms(
 ) -> tuple[Substitution, list[Ratio]]:
     """The expressions as ratios in one ring."""
     parts = {id(part): part for expression in (*expressions, *assumed) for part in subexpressions(expression)}
-    functions = sum(not is_number(part) and part[0] not in "+*/" for part in parts.values())
+    functions = sum(not is_number(part) and part[0] not in ("+", "*", "/") for part in parts.values())
     size = min(MAX_GENERATORS, 16 * (2 + functions // 4))
     units: dict[str, fmpq] = {}
     # Meeting exp(x/2) after exp(x) refines the unit, and only another pass lets both use it.

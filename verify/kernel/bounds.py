@@ -14,10 +14,11 @@ from verify.kernel.enclosure import apply, enclose
 from verify.kernel.expressions import (
     KINKS,
     Expression,
+    bottom_up,
     cost,
     derivative,
-    fold,
     negate,
+    operator_of,
     subexpressions,
     substitute,
     subtract,
@@ -109,7 +110,7 @@ def _choose(expression: Expression, sides: tuple[Expression, Expression], first_
             return sides[0] if first_is_larger else negate(sides[0])
         return sides[0] if first_is_larger == (part[0] == "max") else sides[1]
 
-    return fold(expression, lambda leaf: leaf, rebuild)
+    return bottom_up(expression, lambda leaf: leaf, rebuild)
 
 
 def hinted_branches(expression: Expression, box: Box, hints: Sequence[Hint], context: Context) -> list[Expression]:
@@ -132,7 +133,7 @@ def _by_cuts(expression: Expression, box: Box, hint: Hint, context: Context) -> 
 def _by_parts(expression: Expression, box: Box, hint: Hint, context: Context) -> Interval:
     require(isinstance(expression, tuple), "a number or a variable has no parts")
     parts = zip(expression[1:], hint["parts"], strict=True)
-    return apply(expression[0], [bound(part, box, inner, context) for part, inner in parts])
+    return apply(operator_of(expression), [bound(part, box, inner, context) for part, inner in parts])
 
 
 def _by_branches(expression: Expression, box: Box, hint: Hint, context: Context) -> Interval:

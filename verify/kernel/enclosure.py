@@ -6,7 +6,7 @@ from functools import reduce
 
 from flint import arb, fmpq
 
-from verify.kernel.expressions import Expression, fold, is_variable
+from verify.kernel.expressions import Expression, bottom_up, is_variable, operator_of
 from verify.kernel.intervals import (
     INFINITY,
     LINE,
@@ -133,7 +133,9 @@ def enclose_leaf(leaf: str, box: Sequence[Interval]) -> Interval:
 
 def enclose(expression: Expression, box: Sequence[Interval] = ()) -> Interval:
     """An interval that holds every value on the box. Rejects unless the expression is defined on all of it."""
-    return fold(expression, lambda leaf: enclose_leaf(leaf, box), lambda part, values: apply(part[0], values))
+    return bottom_up(
+        expression, lambda leaf: enclose_leaf(leaf, box), lambda part, values: apply(operator_of(part), values)
+    )
 
 
 def enclose_at(expression: Expression, *point: fmpq) -> Interval:

@@ -6,14 +6,15 @@ and for fractional powers at zero.
 
 import re
 from collections.abc import Callable, Mapping
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, TypeAlias, TypeGuard, TypeVar
 
 from flint import fmpq
 
 from verify.kernel.numbers import rational
 from verify.kernel.rejection import Rejected, require
 
-Expression: TypeAlias = Any  # a string, or a tuple of an operator's name and its arguments
+# A variable, a number or "pi"; or a tuple of an operator's name and its arguments.
+Expression: TypeAlias = str | tuple["Expression", ...]
 T = TypeVar("T")
 
 MAX_SIZE = 50_000
@@ -87,12 +88,21 @@ DEFINITIONS: Mapping[str, Any] = {
 }
 
 
-def is_variable(expression: Expression) -> bool:
+def is_variable(expression: Expression) -> TypeGuard[str]:
     return isinstance(expression, str) and expression[0] == "x"
 
 
-def is_number(expression: Expression) -> bool:
+def is_number(expression: Expression) -> TypeGuard[str]:
     return isinstance(expression, str) and expression[0] not in "xp"
+
+
+def operator_of(expression: Expression) -> str:
+    """The outermost operator, such as "+" or "sin"; empty for a variable or a number."""
+    return "" if isinstance(expression, str) else str(expression[0])
+
+
+def arguments_of(expression: Expression) -> list[Expression]:
+    return [] if isinstance(expression, str) else list(expression[1:])
 
 
 def variable(index: int) -> str:
@@ -135,8 +145,11 @@ def read_expression(data: Any, inputs: int) -> Expression:
     return read(data, 0)
 
 
-def fold(expression: Expression, leaf: Callable[[str], T], node: Callable[[Expression, list[T]], T]) -> T:
-    """Evaluate from the leaves up, visiting a shared subexpression once."""
+def bottom_up(expression: Expression, leaf: Callable[[str], T], node: Callable[[Expression, list[T]], T]) -> T:
+    """Evaluate in any arithmetic: `leaf(text)` at the leaves, then `node(part, the values of its arguments)`.
+
+    A subexpression that is shared is visited once.
+    """
     seen: dict[int, T] = {}
 
     def visit(part: Expression) -> T:
@@ -150,7 +163,7 @@ def fold(expression: Expression, leaf: Callable[[str], T], node: Callable[[Expre
 def subexpressions(expression: Expression) -> list[Expression]:
     """Every part, each after its own arguments."""
     parts: list[Expression] = []
-    fold(expression, parts.append, lambda part, _: parts.append(part))
+    bottom_up(expression, parts.append, lambda part, _: parts.append(part))
     return parts
 
 
@@ -169,7 +182,7 @@ def substitute(expression: Expression, values: Mapping[str, Expression]) -> Expr
     def rebuild(part: Expression, arguments: list[Expression]) -> Expression:
         return part[0], *arguments
 
-    return fold(expression, lambda name: values.get(name, name), rebuild)
+    return bottom_up(expression, lambda name: values.get(name, name), rebuild)
 
 
 def _sum(terms: list[Expression]) -> Expression:
@@ -194,7 +207,7 @@ def derivative(expression: Expression, name: str = "x1") -> Expression:
     """The partial derivative of an expression in primitives, right wherever both are analytic."""
 
     def differentiate(part: Expression, slopes: list[Expression]) -> Expression:
-        operator, *arguments = part
+        operator, arguments = operator_of(part), arguments_of(part)
         if all(slope == "0" for slope in slopes):
             return "0"
         if operator == "+":
@@ -214,4 +227,4 @@ def derivative(expression: Expression, name: str = "x1") -> Expression:
             raise Rejected(f"{operator} has no derivative at its kink")
         return _product(DERIVATIVES[operator](arguments[0]), slopes[0])
 
-    return fold(expression, lambda leaf: "1" if leaf == name else "0", differentiate)
+    return bottom_up(expression, lambda leaf: "1" if leaf == name else "0", differentiate)

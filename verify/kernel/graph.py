@@ -137,7 +137,7 @@ def read_sides(domain: Any, inputs: int) -> list[Interval]:
     return box
 
 
-def read_subject(statement: Mapping[str, Any], context: Context) -> tuple[Map, list[Interval]]:
+def read_map_and_box(statement: Mapping[str, Any], context: Context) -> tuple[Map, list[Interval]]:
     """A statement's map and its box."""
     graph = read_map(statement["map"], context)
     context.spend(len(statement["domain"]) // 4)
@@ -303,7 +303,7 @@ def _linear_outputs(layer: Layer, inputs: list[Expression]) -> list[Expression]:
 
 def _block_outputs(layer: Layer, block: list[Expression]) -> list[Expression]:
     if layer.op in ("softmax", "log_softmax"):
-        total = "+", *(("exp", x) for x in block)
+        total: Expression = "+", *(("exp", x) for x in block)
         logarithm = "log", total
         return [("/", ("exp", x), total) if layer.op == "softmax" else subtract(x, logarithm) for x in block]
     require(layer.op in ("layer_norm", "rms_norm"), "this layer has no expression")
@@ -311,7 +311,11 @@ def _block_outputs(layer: Layer, block: list[Expression]) -> list[Expression]:
     if layer.op == "layer_norm":
         mean = "*", share, ("+", *block)
         block = [subtract(x, mean) for x in block]
-    deviation = "^", ("+", ("*", share, ("+", *(("^", x, "2") for x in block))), str(layer["epsilon"])), "1/2"
+    deviation: Expression = (
+        "^",
+        ("+", ("*", share, ("+", *(("^", x, "2") for x in block))), str(layer["epsilon"])),
+        "1/2",
+    )
     return [("/", x, deviation) for x in block]
 
 
@@ -336,7 +340,7 @@ def outputs(layer: Layer, inputs: list[Expression]) -> list[Expression]:
         names = {variable(k): x for k, x in enumerate(inputs)}
         return [substitute(item, names) for item in layer["expressions"]]
     if op == "radial":
-        norm = "^", ("+", *(("^", x, "2") for x in inputs)), "1/2"
+        norm: Expression = "^", ("+", *(("^", x, "2") for x in inputs)), "1/2"
         factor = "/", substitute(layer["expression"], {"x1": norm}), norm
         return [("*", factor, x) for x in inputs]
     if op == "prelu":

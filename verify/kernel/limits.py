@@ -7,7 +7,7 @@ from functools import reduce
 from flint import fmpq
 
 from verify.kernel.enclosure import apply, enclose_leaf
-from verify.kernel.expressions import Expression, fold
+from verify.kernel.expressions import Expression, bottom_up, operator_of
 from verify.kernel.intervals import INFINITY, LINE, ONE, ZERO, Infinity, Interval
 from verify.kernel.rejection import Rejected
 
@@ -38,10 +38,10 @@ def limit(expression: Expression, tail: Interval, end: Infinity) -> Limit:
         return end if text == "x1" else values, values
 
     def node(part: Expression, arguments: list[tuple[Limit, Interval]]) -> tuple[Limit, Interval]:
-        values = _applied(part[0], [values for _, values in arguments]) or LINE
-        return _determinate(part[0], [found for found, _ in arguments]) or values.closure(), values
+        values = _applied(operator_of(part), [values for _, values in arguments]) or LINE
+        return _determinate(operator_of(part), [found for found, _ in arguments]) or values.closure(), values
 
-    return fold(expression, leaf, node)[0]
+    return bottom_up(expression, leaf, node)[0]
 
 
 def _applied(name: str, arguments: list[Interval]) -> Interval | None:

@@ -10,7 +10,7 @@ from verify.kernel.expressions import Expression
 from verify.kernel.graph import FIELDS
 from verify.kernel.intervals import MAX_DIMENSION
 from verify.maps.formula import FUNCTIONS, read_formula
-from verify.maps.graph import Graph, Layer, activation
+from verify.maps.graph import Graph, ModelLayer, activation
 from verify.maps.spec import Spec
 
 
@@ -39,7 +39,7 @@ def read_graph(spec: Spec) -> Graph:
     return graph
 
 
-def _read_layer(spec: Spec, number: int) -> Layer:
+def _read_layer(spec: Spec, number: int) -> ModelLayer:
     op = spec.choice("op", [*FIELDS, *FUNCTIONS])
     labels: dict[str, Any] = {
         "sources": spec.integers("from", [] if op == "constant" else None, high=number - 1),
@@ -51,7 +51,7 @@ def _read_layer(spec: Spec, number: int) -> Layer:
     fields: dict[str, Any] = {}
     for name in FIELDS[op]:
         fields[name] = _read_field(spec, op, name, fields)
-    return Layer(op, fields, **labels)
+    return ModelLayer(op, fields, **labels)
 
 
 def _scalar(text: str) -> Expression:

@@ -15,7 +15,7 @@ from verify.kernel.expressions import (
     DERIVATIVES,
     KINKS,
     Expression,
-    fold,
+    bottom_up,
     is_number,
     read_expression,
 )
@@ -86,9 +86,9 @@ def _degree(expression: Expression) -> Fraction:
     """The largest product of nested exponents, which bounds how long exact values can grow."""
 
     def combine(part: Expression, degrees: list[Fraction]) -> Fraction:
-        return degrees[0] * max(abs(Fraction(part[2])), Fraction(1)) if part[0] == "^" else max(degrees)
+        return degrees[0] * max(abs(Fraction(str(part[2]))), Fraction(1)) if part[0] == "^" else max(degrees)
 
-    return fold(expression, lambda _: Fraction(1), combine)
+    return bottom_up(expression, lambda _: Fraction(1), combine)
 
 
 class _Parser:
@@ -180,7 +180,7 @@ class _Parser:
             if sign == "/" and not is_number(factor):
                 below.append(factor)
             else:
-                above.append(factor if sign == "*" else str(1 / Fraction(factor)))
+                above.append(factor if sign == "*" else str(1 / Fraction(str(factor))))
         top = self.combine("*", above)
         return ("/", top, self.combine("*", below)) if below else top
 

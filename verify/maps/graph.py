@@ -29,7 +29,7 @@ UNKNOWN = "unknown"
 
 
 @dataclass(frozen=True, eq=False)
-class Layer:
+class ModelLayer:
     """An operation of `kernel.graph.FIELDS`, or `unknown` with the fields `operator` and `size`.
 
     `sources` are the values that it reads; None is the one before. Consecutive layers with the same `name` are one
@@ -110,21 +110,21 @@ def _with_bias(matrix: Any, bias: Any) -> tuple[NDArray[Any], NDArray[Any]]:
     return matrix, np.zeros(matrix.shape[:1], np.float32) if bias is None else np.asarray(bias)
 
 
-def affine(weight: Any, bias: Any = None, **labels: Any) -> Layer:
+def affine(weight: Any, bias: Any = None, **labels: Any) -> ModelLayer:
     """x -> Wx + b."""
     weight, bias = _with_bias(weight, bias)
-    return Layer("affine", {"weight": weight, "bias": bias}, **labels)
+    return ModelLayer("affine", {"weight": weight, "bias": bias}, **labels)
 
 
-def exp_affine(generator: Any, bias: Any = None, **labels: Any) -> Layer:
+def exp_affine(generator: Any, bias: Any = None, **labels: Any) -> ModelLayer:
     """x -> exp(A)x + b."""
     generator, bias = _with_bias(generator, bias)
-    return Layer("exp_affine", {"generator": generator, "bias": bias}, **labels)
+    return ModelLayer("exp_affine", {"generator": generator, "bias": bias}, **labels)
 
 
-def activation(expression: Expression, **labels: Any) -> Layer:
+def activation(expression: Expression, **labels: Any) -> ModelLayer:
     """An expression in x1, such as ("tanh", "x1"), on every coordinate."""
-    return Layer("activation", {"expression": expression}, **labels)
+    return ModelLayer("activation", {"expression": expression}, **labels)
 
 
 @dataclass(frozen=True, eq=False)
@@ -138,7 +138,7 @@ class Graph:
     """
 
     inputs: int
-    layers: tuple[Layer, ...]
+    layers: tuple[ModelLayer, ...]
     input_shape: tuple[int, ...] | None = None
     notes: tuple[str, ...] = ()
     run: Callable[[NDArray[Any], str], NDArray[Any] | None] | None = None
@@ -158,12 +158,12 @@ class Graph:
         return {name: value for name, value in vars(self).items() if name not in ("exact", "sizes")} | {"run": None}
 
     @staticmethod
-    def chain(inputs: int, layers: Iterable[Layer]) -> "Graph":
+    def chain(inputs: int, layers: Iterable[ModelLayer]) -> "Graph":
         return Graph(inputs, tuple(layers))
 
     @staticmethod
     def of_formula(formula: Formula) -> "Graph":
-        return Graph(formula.inputs, (Layer("formula", {"expressions": formula.outputs}, name=str(formula)),))
+        return Graph(formula.inputs, (ModelLayer("formula", {"expressions": formula.outputs}, name=str(formula)),))
 
     @cached_property
     def exact(self) -> kernel.Map:

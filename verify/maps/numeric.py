@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from scipy import special
 
 from verify.kernel import rational
-from verify.kernel.expressions import DEFINITIONS, Expression, fold, is_variable
+from verify.kernel.expressions import DEFINITIONS, Expression, bottom_up, is_variable, operator_of
 from verify.kernel.intervals import Extended, Infinity
 
 Floats = NDArray[np.float64]
@@ -59,11 +59,11 @@ def evaluate(expression: Expression, columns: Sequence[Any] | Floats) -> Floats:
 
     def node(part: Expression, values: list[Any]) -> Any:
         if part[0] in PRIMITIVES:
-            return PRIMITIVES[part[0]](*values)
-        return evaluate(DEFINITIONS[part[0]](*(f"x{k + 1}" for k in range(len(values)))), values)
+            return PRIMITIVES[operator_of(part)](*values)
+        return evaluate(DEFINITIONS[operator_of(part)](*(f"x{k + 1}" for k in range(len(values)))), values)
 
     with np.errstate(all="ignore"):
-        values = fold(expression, leaf, node)
+        values = bottom_up(expression, leaf, node)
     return np.zeros(np.broadcast_shapes(*(np.shape(column) for column in columns))) + np.asarray(
         values, dtype=np.float64
     )

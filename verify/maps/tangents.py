@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from verify.kernel.expressions import DERIVATIVES, Expression, fold, is_variable
+from verify.kernel.expressions import DERIVATIVES, Expression, bottom_up, is_variable, operator_of
 from verify.kernel.graph import Layer, Map, work
 from verify.maps import forward
 from verify.maps.numeric import PRIMITIVES, Floats, evaluate
@@ -44,11 +44,13 @@ def directional(expression: Expression, point: Sequence[Any], directions: Sequen
 
     def node(part: Expression, arguments: list[tuple[Any, Any]]) -> tuple[Any, Any]:
         values, rates = zip(*arguments, strict=True)
-        terms = [a * rate for a, rate in zip(_partials(part[0], values), rates, strict=True) if rate is not None]
-        return PRIMITIVES[part[0]](*values), sum(terms) if terms else None
+        terms = [
+            a * rate for a, rate in zip(_partials(operator_of(part), values), rates, strict=True) if rate is not None
+        ]
+        return PRIMITIVES[operator_of(part)](*values), sum(terms) if terms else None
 
     with np.errstate(all="ignore"):
-        rate = fold(expression, leaf, node)[1]
+        rate = bottom_up(expression, leaf, node)[1]
     return np.zeros(np.broadcast_shapes(np.shape(point[0]), np.shape(directions[0]))) + (0.0 if rate is None else rate)
 
 

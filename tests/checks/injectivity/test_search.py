@@ -20,12 +20,12 @@ from benchmarks.generated_maps import judge
 from verify.checks.float_collisions import float_collisions
 from verify.checks.injectivity import flat_points, injectivity, prove_homeomorphism
 from verify.maps.domain import read_domain
-from verify.maps.graph import Layer, affine, exp_affine
+from verify.maps.graph import ModelLayer, affine, exp_affine
 
 ULP = np.nextafter(1, 2)
-POOL = Layer("max_pool", {"kernel": [2], "shape": [1, 3], "strides": [1], "pads": [1, 0], "dilations": [1]})
-NORM = Layer("layer_norm", {"width": 3, "epsilon": 1e-5})
-STANDARDIZE = Layer("standardize", {"weight": np.array([2.0]), "epsilon": 0, "repeat": 1})
+POOL = ModelLayer("max_pool", {"kernel": [2], "shape": [1, 3], "strides": [1], "pads": [1, 0], "dilations": [1]})
+NORM = ModelLayer("layer_norm", {"width": 3, "epsilon": 1e-5})
+STANDARDIZE = ModelLayer("standardize", {"weight": np.array([2.0]), "epsilon": 0, "repeat": 1})
 
 
 def planar(product):
@@ -62,7 +62,7 @@ INJECTIVE = {
     "tokens": (network(20, per_block(gaussian(24, 2)), "relu"), None),
     "layer norm after widening": (network(2, affine(gaussian(3, 2)), NORM), None),
     "an injective branch": (
-        network(2, "tanh", Layer("activation", {"expression": "0"}, (0,)), Layer("concat", sources=(1, 2))),
+        network(2, "tanh", ModelLayer("activation", {"expression": "0"}, (0,)), ModelLayer("concat", sources=(1, 2))),
         None,
     ),
 }
@@ -96,7 +96,7 @@ COLLIDING = {
             [[1, 1]],
             "1/max(sqrt(x), 0.001)",
             select(4, 0, 0),
-            Layer("multiply", sources=(1, 5)),
+            ModelLayer("multiply", sources=(1, 5)),
         ),
         None,
     ),
@@ -104,7 +104,7 @@ COLLIDING = {
     "batch norm before relu": (network(3, affine(gaussian(4, 3)), STANDARDIZE, "relu"), None),
     "pooling": (network(3, POOL), None),
     "layer norm": (network(3, affine(gaussian(3, 3)), NORM), None),
-    "softmax": (network(3, Layer("softmax", {"width": 3})), "[0,1]"),
+    "softmax": (network(3, ModelLayer("softmax", {"width": 3})), "[0,1]"),
     "an encoder of images": (
         network(64, conv(gaussian(4, 1, 3, 3), [1, 8, 8], 2, 1), "relu", affine(gaussian(8, 64))),
         "[0,1]",

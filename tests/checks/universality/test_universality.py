@@ -4,7 +4,7 @@ from support.formulas import graph, propose, verdict
 
 import verify
 from verify.checks.universality import split
-from verify.maps.graph import Graph, Layer, activation, affine
+from verify.maps.graph import Graph, ModelLayer, activation, affine
 
 RELU = "relu(x)"
 
@@ -98,7 +98,7 @@ def test_the_user_may_choose_the_core():
 def test_a_residual_core_needs_room_for_the_input_and_the_output(state, expected):
     def block(start):
         branch = [affine(np.ones((1, state))), activation(("relu", "x1")), affine(np.ones((state, 1)))]
-        return [*branch, Layer("add", sources=(start, start + 3))]
+        return [*branch, ModelLayer("add", sources=(start, start + 3))]
 
     model = Graph.chain(2, [affine(np.ones((state, 2))), *block(1), *block(5), affine(np.ones((1, state)))])
     result = verify.check(model, "universal")[0]

@@ -10,7 +10,7 @@ from verify.kernel import Rejected
 from verify.kernel.bounds import bound, branches
 from verify.kernel.core import PRECISION, Context
 from verify.kernel.enclosure import apply, enclose
-from verify.kernel.expressions import DERIVATIVES, derivative, fold, read_expression, subexpressions
+from verify.kernel.expressions import DERIVATIVES, bottom_up, derivative, read_expression, subexpressions
 from verify.kernel.intervals import INFINITY, Infinity, Interval, read_box, read_interval
 from verify.kernel.limits import limit
 
@@ -44,7 +44,7 @@ def true_value(tree, x):
             raise OverflowError
         return (FUNCTIONS.get(part[0]) or getattr(mpmath, part[0]))(*values)
 
-    return fold(tree, lambda leaf: x if leaf == "x1" else +mpmath.pi if leaf == "pi" else real(fmpq(leaf)), node)
+    return bottom_up(tree, lambda leaf: x if leaf == "x1" else +mpmath.pi if leaf == "pi" else real(fmpq(leaf)), node)
 
 
 def random_tree(generator, depth):

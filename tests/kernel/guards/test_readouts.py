@@ -8,7 +8,7 @@ from verify.certificates import proof
 from verify.kernel import Rejected
 from verify.kernel.claims import EMBEDDING, LOCALLY_INJECTIVE, SECTION
 from verify.kernel.rules.readouts.circles import LIFTS, WINDING
-from verify.kernel.rules.readouts.images import AVOIDABLE, DENSE_IMAGE, read_space
+from verify.kernel.rules.readouts.images import AVOIDABLE, DENSE_IMAGE, read_codomain
 from verify.kernel.rules.readouts.reductions import RETRACTION
 from verify.kernel.rules.readouts.sections import GIVEN_SECTION
 
@@ -55,7 +55,7 @@ def test_an_arc_lies_in_the_domain():
 @pytest.mark.parametrize(("space", "outputs"), [("sphere", 1), ("torus", 3), (["(0,1)"], 1)])
 def test_spaces(space, outputs):
     with pytest.raises(Rejected):
-        read_space(space, outputs)
+        read_codomain(space, outputs)
 
 
 def ends(formula, low="-inf"):

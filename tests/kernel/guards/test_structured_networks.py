@@ -17,7 +17,7 @@ from verify.kernel.layers.claims import STABLE
 from verify.kernel.layers.linear import matrix_of, unfold
 from verify.kernel.rules.networks import projection
 from verify.kernel.rules.networks.symmetric import radial_profile
-from verify.maps.graph import Layer, affine
+from verify.maps.graph import ModelLayer, affine
 from verify.maps.tangents import linearise
 
 
@@ -28,7 +28,7 @@ def on(claim, graph, *fields):
 def sliding(weight, shape, pads, strides=None, dilations=None):
     axes = len(shape) - 1
     geometry = {"pads": pads, "strides": strides or [1] * axes, "dilations": dilations or [1] * axes}
-    return network(int(np.prod(shape)), Layer("conv", {**conv(weight, shape).fields, **geometry}))
+    return network(int(np.prod(shape)), ModelLayer("conv", {**conv(weight, shape).fields, **geometry}))
 
 
 ROW = sliding([[[1, 3, 1]]], [1, 4], [1, 1])
@@ -87,15 +87,15 @@ def test_every_coordinate_must_be_treated_alike(reason, graph):
 
 
 def reading(source, text):
-    return Layer("activation", unit(text).fields, (source,))
+    return ModelLayer("activation", unit(text).fields, (source,))
 
 
 def shift(*biases):
-    return Layer("scale", {"weight": np.ones(len(biases)), "bias": np.array(biases), "repeat": 1})
+    return ModelLayer("scale", {"weight": np.ones(len(biases)), "bias": np.array(biases), "repeat": 1})
 
 
 def times(*sources):
-    return Layer("multiply", sources=sources)
+    return ModelLayer("multiply", sources=sources)
 
 
 NORM = "(x)^2", per_block([[1, 1]])
@@ -114,7 +114,7 @@ NORM = "(x)^2", per_block([[1, 1]])
         ("a sum mixes", residual(2, "(x)^2")),
         ("a product mixes", network(2, times(0, 0))),
         ("a product mixes", network(4, *NORM, select(2, 1, 1, 0, 0), times(0, 3))),
-        ("not centred", network(2, *NORM, select(2, 0, 0), Layer("scale", shift(1).fields, (0,)), times(3, 4))),
+        ("not centred", network(2, *NORM, select(2, 0, 0), ModelLayer("scale", shift(1).fields, (0,)), times(3, 4))),
         ("not a sum over", network(2, "(x)^2", [[1, 2]], select(2, 0, 0))),
         ("not a sum over", network(2, "(x)^2", [[1, 1], [1, 1]])),
         ("not the squares", network(2, [[1, 1]], select(1, 0, 0))),
@@ -124,7 +124,7 @@ NORM = "(x)^2", per_block([[1, 1]])
         ("not radial", network(2, scale(1, 0))),
         ("not radial", network(2, select(0, 0, 0))),
         ("not radial", network(2, "(x)^2")),
-        ("steps", network(2, *(Layer("add", sources=(k, k)) for k in range(40)))),
+        ("steps", network(2, *(ModelLayer("add", sources=(k, k)) for k in range(40)))),
     ],
 )
 def test_only_a_radial_map_has_a_profile(reason, graph):
@@ -137,7 +137,7 @@ def test_only_a_radial_map_has_a_profile(reason, graph):
         (MISSING, radial_flow(1), [0, 0]),
         ("sizes", radial_flow(1), [0]),
         ("sizes", network(2, select(0, 0)), [0]),
-        ("divi", network(2, reading(0, "1/(x)"), Layer("concat", sources=(0, 1)), select(2, 0, 1)), [0, 0]),
+        ("divi", network(2, reading(0, "1/(x)"), ModelLayer("concat", sources=(0, 1)), select(2, 0, 1)), [0, 0]),
     ],
 )
 def test_a_radial_map_must_be_continuous_and_its_profile_monotone(reason, graph, centre):

@@ -12,7 +12,7 @@ from verify.kernel.core import Context
 from verify.kernel.graph import expressions, read_layer
 from verify.kernel.layers import linear
 from verify.kernel.numbers import Tensor
-from verify.maps.graph import Layer, affine, exp_affine
+from verify.maps.graph import ModelLayer, affine, exp_affine
 from verify.maps.numeric import evaluate
 
 
@@ -22,14 +22,16 @@ def draw(*shape):
 
 def conv(kernel, shape, strides, pads, dilations):
     geometry = {"shape": shape, "strides": strides, "pads": pads, "dilations": dilations}
-    return network(int(np.prod(shape)), Layer("conv", {"weight": draw(*kernel), "bias": draw(kernel[0]), **geometry}))
+    return network(
+        int(np.prod(shape)), ModelLayer("conv", {"weight": draw(*kernel), "bias": draw(kernel[0]), **geometry})
+    )
 
 
 LINEAR = {
     "grouped and dilated": conv((6, 2, 2, 3), [6, 4, 5], [2, 1], [1, 2, 0, 1], [3, 2]),
     "one patch": conv((3, 2, 4), [2, 4], [1], [0, 0], [1]),
     "one padded patch": conv((3, 2, 4), [2, 4], [2], [1, 0], [1]),
-    "blocks": network(6, Layer("block_affine", affine(draw(4, 3), draw(4)).fields)),
+    "blocks": network(6, ModelLayer("block_affine", affine(draw(4, 3), draw(4)).fields)),
     "two matrices": network(3, affine(draw(4, 3), draw(4)), affine(draw(4, 4), draw(4))),
     "a scale": network(3, scale(2, -3, 5)),
 }
@@ -46,14 +48,14 @@ def test_the_matrix_and_the_expressions_of_a_linear_graph(graph):
 
 def test_a_stored_filter_that_covers_its_input_is_not_unpacked():
     weight = Tensor((3, 2, 4), draw(3, 2, 4).astype("<f8").tobytes(), "float64")
-    graph = network(8, Layer("conv", {**LINEAR["one patch"].layers[0].fields, "weight": weight}))
+    graph = network(8, ModelLayer("conv", {**LINEAR["one patch"].layers[0].fields, "weight": weight}))
     assert linear.matrix_of(graph.exact, Context()).content is weight.content
 
 
 def test_a_product_of_oblong_matrices():
     left, right = draw(2 * 3 * 4, 3), draw(2 * 4 * 5, 3)
-    factors = affine(left), Layer("affine", affine(right).fields, (0,))
-    graph, x = network(3, *factors, Layer("matmul", {"shape": [2, 3, 4, 5]}, (1, 2))), draw(3)
+    factors = affine(left), ModelLayer("affine", affine(right).fields, (0,))
+    graph, x = network(3, *factors, ModelLayer("matmul", {"shape": [2, 3, 4, 5]}, (1, 2))), draw(3)
     expected = ((left @ x).reshape(2, 3, 4) @ (right @ x).reshape(2, 4, 5)).ravel()
     assert graph.outputs == expected.size
     assert np.allclose([evaluate(item, x) for item in expressions(graph.exact, Context())], expected)
@@ -99,7 +101,7 @@ def test_one_entry_out_of_range_is_enough():
 
 
 def test_a_value_that_no_output_uses_must_still_be_defined():
-    graph = network(2, "log", Layer("select", {"indices": [1]}))
+    graph = network(2, "log", ModelLayer("select", {"indices": [1]}))
     (output,) = expressions(graph.exact, Context())
     with np.errstate(invalid="ignore"):
         assert np.isnan(evaluate(output, np.array([-2.0, 3.0])))

@@ -14,12 +14,12 @@ from verify.kernel.core import PRECISION, Context
 from verify.kernel.graph import gather
 from verify.kernel.intervals import Interval
 from verify.kernel.layers.points import Pair, jets, pairs, partials
-from verify.maps.graph import Layer, affine, exp_affine
+from verify.maps.graph import ModelLayer, affine, exp_affine
 
-SOFTMAX = Layer("softmax", {"width": 2})
+SOFTMAX = ModelLayer("softmax", {"width": 2})
 GENERATOR = exp_affine([[0.5, -0.25], [0.75, 0.125]], [2, -3])
 # (exp x1, x1, x2)
-MIXED = select(0, 0), "exp", Layer("concat", sources=(2, 0))
+MIXED = select(0, 0), "exp", ModelLayer("concat", sources=(2, 0))
 
 
 @pytest.fixture(autouse=True)
@@ -65,14 +65,14 @@ def test_a_gap_is_known_where_it_is_rational_and_is_the_difference_of_the_output
 
 @pytest.mark.parametrize("name", ["min", "max"])
 def test_a_kink_between_overlapping_balls_takes_neither_side(name):
-    layer = network(2, Layer("formula", {"expressions": [(name, "x1", "x2")]})).exact.layers[0]
+    layer = network(2, ModelLayer("formula", {"expressions": [(name, "x1", "x2")]})).exact.layers[0]
     for first, second in product([arb(3, 2), arb(4, 2), arb(3.5, 0.25)], repeat=2):
         (found,) = pairs(layer, [Pair(first, first, fmpq(0)), Pair(second, second, None)], Context())
         assert found.gap is None
 
 
 def test_a_kink_that_is_just_reached_takes_its_side():
-    layer = network(2, Layer("formula", {"expressions": [("max", "x1", "x2")]})).exact.layers[0]
+    layer = network(2, ModelLayer("formula", {"expressions": [("max", "x1", "x2")]})).exact.layers[0]
     (found,) = pairs(layer, [Pair(fmpq(2), arb(7, 1), fmpq(5)), Pair(fmpq(2), fmpq(3), fmpq(1))], Context())
     assert found.gap == 5
 
@@ -100,7 +100,7 @@ def test_a_side_that_ends_at_the_kink_has_one_slope(name, side, slope):
 
 @pytest.mark.parametrize("name", ["min", "max"])
 def test_jets_hold_the_quotients_on_both_sides_of_a_kink(name):
-    graph = network(2, Layer("formula", {"expressions": [("*", "x1", (name, "x2", "0"))]}))
+    graph = network(2, ModelLayer("formula", {"expressions": [("*", "x1", (name, "x2", "0"))]}))
     ((_, *slopes),) = jets(graph.exact, [[arb(3, 1), arb(1), arb(0)], [arb(0.5, 2), arb(0), arb(1)]], Context())
     for x, axis in product(product([2, 3], [-1.5, 1.5]), range(2)):
         (before,), (after,) = graph.evaluate([x, x + np.eye(2)[axis]])
@@ -122,6 +122,6 @@ def test_a_softmax_merges_shifted_inputs_and_not_reflected_ones():
 
 
 def test_a_collision_is_judged_at_the_stated_layer():
-    graph = network(1, "relu", Layer("activation", unit("exp").fields, (0,)), Layer("concat", sources=(1, 2)))
+    graph = network(1, "relu", ModelLayer("activation", unit("exp").fields, (0,)), ModelLayer("concat", sources=(1, 2)))
     assert not collides(graph, [-2], [-3])
     assert collides(network(1, "exp", "relu(x - 5)"), [-2], [-3])

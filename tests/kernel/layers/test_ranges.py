@@ -10,7 +10,7 @@ from support.networks import network, unit
 from verify.kernel.core import Context
 from verify.kernel.intervals import LINE, read_box, read_interval
 from verify.kernel.layers import ranges
-from verify.maps.graph import Layer, affine
+from verify.maps.graph import ModelLayer, affine
 from verify.maps.numeric import to_float
 
 SIDES = {"[2,5]": (2, 5), "[-3,inf)": (-3, np.inf), "(-inf,7]": (-np.inf, 7), str(LINE): (-np.inf, np.inf)}
@@ -36,8 +36,8 @@ def test_a_large_matrix_keeps_a_bounded_box_bounded(monkeypatch):
 
 
 def test_a_softmax_of_one_entry_attains_its_bound_and_never_reaches_zero():
-    assert image(network(2, Layer("softmax", {"width": 1})), "[2,5]") == read_box(["(0,1]"])
-    assert image(network(2, Layer("log_softmax", {"width": 1})), "[2,5]") == read_box(["(-inf,0]"])
+    assert image(network(2, ModelLayer("softmax", {"width": 1})), "[2,5]") == read_box(["(0,1]"])
+    assert image(network(2, ModelLayer("log_softmax", {"width": 1})), "[2,5]") == read_box(["(-inf,0]"])
 
 
 @pytest.mark.parametrize(("sides", "size", "norm"), [(["[-3,2]", "[2,4]"], 2, 5), (["[-3,2]"], 4, 6)])
@@ -52,7 +52,7 @@ def test_the_radii_of_an_unbounded_box_are_all_there_are():
 
 
 def test_a_radial_layer_reaches_its_profile_in_both_directions():
-    (side,) = image(network(2, Layer("radial", unit("2*(x)").fields)), "[-3,2]", "[2,4]")
+    (side,) = image(network(2, ModelLayer("radial", unit("2*(x)").fields)), "[-3,2]", "[2,4]")
     assert side.includes(read_interval("[-6,8]"))
 
 
@@ -67,4 +67,4 @@ def test_one_side_serves_every_coordinate_of_the_other_box():
 def test_a_long_pooling_layer_may_hold_only_its_first_input_in_a_window(monkeypatch):
     monkeypatch.setattr(ranges, "DETAIL", 2)
     window = {"kernel": [2], "shape": [1, 3], "strides": [2], "pads": [1, 0], "dilations": [1]}
-    assert image(network(3, Layer("max_pool", window)), "[2,5]") == read_box(["[2,5]"])
+    assert image(network(3, ModelLayer("max_pool", window)), "[2,5]") == read_box(["[2,5]"])

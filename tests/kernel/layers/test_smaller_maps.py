@@ -13,7 +13,7 @@ from verify.kernel.core import Context
 from verify.kernel.intervals import LINE, read_box
 from verify.kernel.layers import reductions
 from verify.maps import forward
-from verify.maps.graph import Layer, affine
+from verify.maps.graph import ModelLayer, affine
 
 
 def outputs(graph, x):
@@ -26,7 +26,7 @@ def sliding(length, taps, stride, dilation, before, after):
     """A convolution with two channels and three filters, and the inputs under each of its places."""
     geometry = {"shape": [2, length], "strides": [stride], "pads": [before, after], "dilations": [dilation]}
     starts = range(-before, length + after - dilation * (taps - 1), stride)
-    layer = Layer("conv", {"weight": gaussian(3, 2, taps), "bias": gaussian(3), **geometry})
+    layer = ModelLayer("conv", {"weight": gaussian(3, 2, taps), "bias": gaussian(3), **geometry})
     return network(2 * length, layer, "tanh").exact, [range(k, k + dilation * taps, dilation) for k in starts]
 
 
@@ -49,7 +49,7 @@ def test_windows_are_accepted_if_they_cover_the_input_and_then_give_its_outputs(
 def test_windows_must_cover_each_axis():
     def window(lengths, strides):
         geometry = {"shape": [1, *lengths], "strides": strides, "pads": [0] * 4, "dilations": [1, 1]}
-        layer = Layer("conv", {"weight": gaussian(3, 1, 4, 2), "bias": gaussian(3), **geometry})
+        layer = ModelLayer("conv", {"weight": gaussian(3, 1, 4, 2), "bias": gaussian(3), **geometry})
         return reductions.window_map(network(lengths[0] * lengths[1], layer).exact, [LINE], [1, 1])[0]
 
     assert window([6, 8], [2, 2]).inputs == window([8, 6], [2, 2]).inputs == 4 * 2
@@ -69,7 +69,7 @@ def test_the_overlap_bounds_the_windows_on_one_input(taps, stride, dilation):
 
 
 def repeating(repeat):
-    return Layer("scale", {"weight": np.array([2, -3]), "bias": np.array([5, 7]), "repeat": repeat})
+    return ModelLayer("scale", {"weight": np.array([2, -3]), "bias": np.array([5, 7]), "repeat": repeat})
 
 
 @pytest.mark.parametrize(("width", "op"), [(4, "affine"), (8, "block_affine")])
@@ -86,7 +86,7 @@ def test_weights_that_repeat_beyond_a_block_differ_between_blocks():
 
 @pytest.mark.parametrize("op", ["softmax", "log_softmax", "layer_norm", "rms_norm"])
 def test_what_a_normalisation_keeps(op):
-    last = Layer(op, {"width": 3} | ({"epsilon": 0.125} if "norm" in op else {}))
+    last = ModelLayer(op, {"width": 3} | ({"epsilon": 0.125} if "norm" in op else {}))
     graph, x = network(2, affine(gaussian(6, 2), gaussian(6)), "tanh", last), gaussian(2)
     blocks = graph.values(x)[2].reshape(2, 3)
     kept = blocks if op == "rms_norm" else blocks - blocks[:, :1]

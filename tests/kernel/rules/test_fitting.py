@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from verify.certificates import accepted, certificate, proof
 from verify.kernel.rules.fitting import FITS, TOO_NARROW
-from verify.maps.graph import Graph, Layer, activation, affine
+from verify.maps.graph import Graph, ModelLayer, activation, affine
 
 RELU = activation(("relu", "x1"))
 POINTS, LABELS = np.array([[0, 0], [0, 1], [1, 0], [1, 1]]), np.array([0, 1, 1, 0])
@@ -41,7 +41,7 @@ def test_every_label_counts_exactly(index, change):
         [HIDDEN, activation(("abs", "x1")), OUTPUT],
         [HIDDEN, RELU, OUTPUT, RELU],
         [HIDDEN, RELU, affine([[1, -2]], [0], sources=(0,))],
-        [HIDDEN, RELU, Layer("block_affine", OUTPUT.fields)],
+        [HIDDEN, RELU, ModelLayer("block_affine", OUTPUT.fields)],
         [affine([[1, 1], [1, 1], [0, 0]], [0, -1, 0]), RELU, affine([[1, -2, 0]], [0])],
     ],
 )

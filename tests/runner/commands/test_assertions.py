@@ -3,7 +3,7 @@ from support.networks import network
 
 import verify
 from verify.errors import InputError
-from verify.maps.graph import Layer
+from verify.maps.graph import ModelLayer
 
 
 @pytest.mark.parametrize(
@@ -25,7 +25,7 @@ def test_an_assertion_passes_on_a_proof_and_explains_a_refutation(assertion, goo
 
 def test_undecided_fails_too():
     with pytest.raises(AssertionError, match=r"undecided.*\n.*Mystery"):
-        verify.assert_injective(network(2, Layer("unknown", {"operator": "Mystery", "size": 2})))
+        verify.assert_injective(network(2, ModelLayer("unknown", {"operator": "Mystery", "size": 2})))
 
 
 def test_the_domain_and_the_dtype_count():

@@ -19,7 +19,7 @@ from verify.kernel.approximation.ridges import kinks
 from verify.kernel.approximation.spaces import MAX_WIDTH, SPACES
 from verify.kernel.rules.approximation import bounds
 from verify.maps.formula import Formula
-from verify.maps.graph import Graph, Layer, activation, affine
+from verify.maps.graph import Graph, ModelLayer, activation, affine
 from verify.maps.numeric import Floats
 from verify.maps.spec import suggestion
 from verify.reference import poincare, spd, spd_network
@@ -109,7 +109,7 @@ def _inverse(layer: Graph, values: Floats) -> Floats:
     return guess
 
 
-def _after(layers: tuple[Layer, ...], start: int) -> list[Layer]:
+def _after(layers: tuple[ModelLayer, ...], start: int) -> list[ModelLayer]:
     return [replace(layer, sources=tuple(start + k for k in layer.sources)) for layer in layers]
 
 

@@ -8,7 +8,7 @@ from onnx import ModelProto, TensorProto, helper, numpy_helper
 
 from verify.checks.approximation.networks import Convolutional, Narrow, Network, Residual, Shallow
 from verify.errors import InputError
-from verify.kernel.expressions import Expression, fold, is_variable, read_expression
+from verify.kernel.expressions import Expression, bottom_up, is_variable, operator_of, read_expression
 from verify.maps.graph import Graph
 from verify.maps.numeric import evaluate
 from verify.reference import matrix
@@ -53,11 +53,11 @@ class _Writer:
                 size = self.node("Max", self.node("Abs", values[0]), np.float64(1e-100))
                 return self.node("Div", self.node("Sin", size), size)
             if len(values) == 1 and part[0] not in ("+", "*"):
-                return self.node(OPERATORS[part[0]], values[0])
-            return reduce(lambda left, right: self.node(OPERATORS[part[0]], left, right), values)
+                return self.node(OPERATORS[operator_of(part)], values[0])
+            return reduce(lambda left, right: self.node(OPERATORS[operator_of(part)], left, right), values)
 
         return str(
-            fold(read_expression(expression, 1), lambda leaf: x if is_variable(leaf) else evaluate(leaf, []), node)
+            bottom_up(read_expression(expression, 1), lambda leaf: x if is_variable(leaf) else evaluate(leaf, []), node)
         )
 
     def narrow(self, network: Narrow, x: str) -> str:

@@ -72,14 +72,15 @@ def _quarter_turns(subject: Subject) -> list[list[Expression]]:
     parts = subexpressions(("+", *subject.outputs))
     if not 1 < len(subject.box) <= 3 or not any(part[0] in ("sin", "cos", "sinc") for part in parts):
         return []
-    turns = ["0", *(("*", turn, "pi") for turn in ("1/2", "1", "-1/2", "-1", "2"))]
+    turns: list[Expression] = ["0", *(("*", turn, "pi") for turn in ("1/2", "1", "-1/2", "-1", "2"))]
     return list(map(list, product(*([x for x in turns if side.includes(enclose(x))] for side in subject.box))))
 
 
 def lattice_pairs(subject: Subject) -> Iterator[list[tuple[list[Expression], list[Expression]]]]:
     """For each of two small lattices, the pairs of its points whose images agree in floats, the simplest first."""
     short = sorted(lattice(subject.box), key=lambda point: sum(x.height_bits() + (x < 0) / 2 for x in point))
-    rationals = [list(map(str, point)) for point in short], [[to_float(x) for x in point] for point in short]
+    spelled: list[list[Expression]] = [list(map(str, point)) for point in short]
+    rationals = spelled, [[to_float(x) for x in point] for point in short]
     turns = _quarter_turns(subject)
     for places, rows in (rationals, (turns, [[float(evaluate(x, [])) for x in point] for point in turns])):
         if not places:

@@ -18,7 +18,16 @@ from verify.checks.scalar.goals import Found, Goal
 from verify.checks.scalar.monotone import monotonicity
 from verify.checks.scalar.signs import Signs
 from verify.kernel.bounds import at
-from verify.kernel.expressions import Expression, derivative, subexpressions, subtract, variable, variables
+from verify.kernel.expressions import (
+    Expression,
+    arguments_of,
+    derivative,
+    operator_of,
+    subexpressions,
+    subtract,
+    variable,
+    variables,
+)
 from verify.kernel.intervals import LINE, ZERO
 from verify.kernel.rules.formulas.elimination import CLOSED, DETERMINED
 from verify.kernel.rules.formulas.subjects import Subject
@@ -124,8 +133,9 @@ class Elimination:
 
     def isolate(self) -> None:
         """Take the known terms, factors or divisor off a known expression."""
-        for index, (name, *arguments) in self.open():
-            given = [structure.in_terms_of(argument, self.names) for argument in arguments if name in "+*/"]
+        for index, known in self.open():
+            name, arguments = operator_of(known), arguments_of(known)
+            given = [structure.in_terms_of(argument, self.names) for argument in arguments if name in ("+", "*", "/")]
             rest = [argument for argument, formula in zip(arguments, given, strict=False) if formula is None]
             parts = [formula for formula in given if formula is not None]
             if not parts or not rest:
@@ -160,7 +170,9 @@ class Elimination:
     def pair_up(self) -> None:
         """The radius, slope and half-angle tangent of two outputs, where that is simpler than the outputs are."""
         outputs = [variable(index) for index in range(len(self.subject.outputs))][:MAX_PAIRED_OUTPUTS]
-        slopes = [("/", a, c) for a, b in permutations(outputs, 2) for c in (b, ("+", "1", b), subtract("1", b))]
+        slopes: list[Expression] = []
+        for a, b in permutations(outputs, 2):
+            slopes += [("/", a, b), ("/", a, ("+", "1", b)), ("/", a, subtract("1", b))]
         radii = [("+", ("^", a, "2"), ("^", b, "2")) for a, b in combinations(outputs, 2)]
         count = len(self.known)
         if len(self.box) == 1 and self.goes_round():

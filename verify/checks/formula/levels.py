@@ -15,8 +15,8 @@ from verify.kernel import Rejected
 from verify.kernel.bounds import at
 from verify.kernel.expressions import (
     Expression,
+    bottom_up,
     derivative,
-    fold,
     is_variable,
     negate,
     subexpressions,
@@ -71,12 +71,12 @@ def abstracted(expressions: Sequence[Expression], known: Sequence[Expression], i
                 return tidy(("+", whole, ("*", str(ratios.pop()), change)))
         return whole
 
-    return [fold(item, lambda leaf: names.get(leaf, leaf), rebuild) for item in expressions]
+    return [bottom_up(item, lambda leaf: names.get(leaf, leaf), rebuild) for item in expressions]
 
 
 def affine_row(expression: Expression, inputs: int) -> Row | None:
     """An abstracted expression as an affine function of the inputs, with coefficients in the known x1, x2, ..."""
-    used = {leaf: int(leaf[1:]) - 1 for leaf in subexpressions(expression) if is_variable(leaf)}
+    used = {leaf: int(leaf[1:]) - 1 for leaf in variables(expression)}
     free = sorted(name for name, axis in used.items() if axis < inputs)
     try:
         slopes = {name: tidy(derivative(expression, name)) for name in free}
@@ -100,7 +100,7 @@ def _in_radius(factor: Expression) -> Expression:
     def rebuild(part: Expression, arguments: list[Expression]) -> Expression:
         return "x1" if part == ("^", "x1", "1/2") else (part[0], *arguments)
 
-    return fold(factor, lambda leaf: ("^", leaf, "2") if leaf == "x1" else leaf, rebuild)
+    return bottom_up(factor, lambda leaf: ("^", leaf, "2") if leaf == "x1" else leaf, rebuild)
 
 
 def determinant(matrix: Sequence[Sequence[Expression]]) -> Expression:

@@ -12,8 +12,8 @@ from verify.kernel import Rejected, rational
 from verify.kernel.bounds import Box, at
 from verify.kernel.core import Context
 from verify.kernel.enclosure import enclose
-from verify.kernel.expressions import Expression, fold, is_number, is_variable, subexpressions, variable, variables
-from verify.kernel.rules.formulas.subjects import Subject, read_subject
+from verify.kernel.expressions import Expression, bottom_up, is_number, is_variable, subexpressions, variable, variables
+from verify.kernel.rules.formulas.subjects import Subject, read_as_formula
 from verify.maps.formula import Formula
 from verify.maps.graph import Graph
 from verify.names import shortened
@@ -25,7 +25,7 @@ MAX_INNER = 40
 
 def subject_of(graph: Graph, box: Box) -> Subject:
     """The graph as the kernel writes it out; raises `Rejected` if it is too large for that."""
-    return read_subject({"map": graph.exact, "domain": list(box)}, Context(steps=MAX_WRITING_STEPS))
+    return read_as_formula({"map": graph.exact, "domain": list(box)}, Context(steps=MAX_WRITING_STEPS))
 
 
 def graph_of(subject: Subject) -> Graph:
@@ -44,9 +44,9 @@ def in_terms_of(expression: Expression, names: Mapping[Expression, str]) -> Expr
         return None if is_variable(expression) else expression
     arguments = []
     for argument in expression[1:]:
-        arguments.append(in_terms_of(argument, names))
-        if arguments[-1] is None:
+        if (renamed := in_terms_of(argument, names)) is None:
             return None
+        arguments.append(renamed)
     return expression[0], *arguments
 
 
@@ -57,8 +57,8 @@ def named(inner: Sequence[Expression]) -> dict[Expression, str]:
 
 def outer_functions(outputs: Sequence[Expression], inner: Sequence[Expression]) -> list[Expression] | None:
     names = named(inner)
-    outer = [in_terms_of(output, names) for output in outputs]
-    return None if None in outer else outer
+    outer = [function for output in outputs if (function := in_terms_of(output, names)) is not None]
+    return outer if len(outer) == len(outputs) else None
 
 
 def scalar_inners(outputs: Sequence[Expression]) -> Iterator[tuple[Expression, list[Expression]]]:
@@ -122,16 +122,16 @@ def tidy(expression: Expression) -> Expression:
             return "0"
         if name == "^" and arguments[1] == "1":
             return first
-        if name in "/^" and all(map(is_number, arguments)):
+        if name in ("/", "^") and all(map(is_number, arguments)):
             with suppress(Rejected):
                 if (exact := enclose((name, *arguments))).is_point:
                     return str(exact.low)
-        if name not in "+*":
+        if name not in ("+", "*"):
             return name, *arguments
         terms = collected((name, *arguments))
         return combination(list(terms), list(terms.values()))
 
-    return fold(expression, lambda leaf: leaf, rebuild)
+    return bottom_up(expression, lambda leaf: leaf, rebuild)
 
 
 def affine_outer(outputs: Sequence[Expression], inner: Sequence[Expression]) -> list[Expression] | None:
@@ -170,7 +170,7 @@ def right_inverse(subject: Subject) -> list[Expression] | None:
             if term != "1" and term not in inputs:
                 return None
             matrix[row, matrix.ncols() - 1 if term == "1" else inputs.index(term)] += coefficient
-    solution = ["0"] * len(inputs)
+    solution: list[Expression] = ["0"] * len(inputs)
     for entries in matrix.rref()[0].tolist():
         pivot = next(k for k, entry in enumerate(entries) if entry != 0)
         if pivot < len(inputs):
@@ -197,9 +197,9 @@ def linear_front(subject: Subject) -> tuple[list[list[fmpq]], list[Expression]]:
 
 def occurrences(expression: Expression) -> int:
     """How often the variables occur, as a measure of how tangled an expression is."""
-    return fold(expression, lambda leaf: int(is_variable(leaf)), lambda _, counts: sum(counts))
+    return bottom_up(expression, lambda leaf: int(is_variable(leaf)), lambda _, counts: sum(counts))
 
 
 def size(expression: Expression) -> int:
     """The number of parts, a shared one counting each time, so that it does not depend on how it was built."""
-    return fold(expression, lambda _: 1, lambda _, sizes: 1 + sum(sizes))
+    return bottom_up(expression, lambda _: 1, lambda _, sizes: 1 + sum(sizes))

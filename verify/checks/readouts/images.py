@@ -15,7 +15,7 @@ from verify.kernel.bounds import at
 from verify.kernel.expressions import negate
 from verify.kernel.intervals import LINE, Interval, read_box
 from verify.kernel.rules.formulas.scalar import oriented
-from verify.kernel.rules.readouts.images import COORDINATES, DENSE_IMAGE, chart, coordinate_ranges, read_space
+from verify.kernel.rules.readouts.images import COORDINATES, DENSE_IMAGE, chart, coordinate_ranges, read_codomain
 from verify.maps.domain import read_domain
 from verify.maps.graph import Graph
 from verify.maps.numeric import to_float
@@ -92,7 +92,7 @@ def filling(graph: Graph, space: Space, seed: int) -> Image | None:
 
 @attempt
 def missed_region(graph: Graph, space: Space) -> Finding | None:
-    sides = read_space(space, graph.outputs)
+    sides = read_codomain(space, graph.outputs)
     for start in reversed(graph.cuts()[:-1]):
         signs, last = Signs(), subject_of(graph.part(start), [LINE])
         for axis, output in enumerate(last.outputs[:64]):

@@ -27,7 +27,7 @@ def deck_transformations(subject: Subject, domain: Sequence[str]) -> list[Propos
     for name in names[:MAX_AXES] if subject.on_whole_space else ():
         length = points.candidate_period(subject.at(["x1" if other == name else "0" for other in names]))
         shifted = subject.at([("+", other, length) if other == name else other for other in names]) if length else None
-        if shifted and (found := prove_identity(shifted, subject.outputs, domain)):
+        if length and shifted and (found := prove_identity(shifted, subject.outputs, domain)):
             x = "x" if len(names) == 1 else name
             claim = f"Adding {show(length)} to {x} is a deck transformation: it leaves every output as it is."
             by = certificate(IDENTITY(shifted, list(subject.outputs), list(domain)), "proved", found)

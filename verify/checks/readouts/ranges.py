@@ -67,7 +67,8 @@ def _least_values(function: Expression, interval: Interval) -> Iterator[tuple[Ex
     nearest = grid[np.argsort(np.abs(grid), kind="stable")]
     lowest = str(points.rational_of(nearest[np.nan_to_num(evaluate(function, [nearest]), nan=np.inf).argmin()]))
     ends = [str(end) for end, closed in interval.ends if closed]
-    for place in [lowest, *ends, *(("*", turns, "pi") for turns in ("1", "1/2", "-1/2", "3/2"))]:
+    places: list[Expression] = [lowest, *ends, *(("*", turns, "pi") for turns in ("1", "1/2", "-1/2", "3/2"))]
+    for place in places:
         there = enclose(at(function, [place])) if interval.includes(enclose(place)) else None
         if there is not None and there.is_bounded:
             guess = points.simplest(there.low, there.high)
@@ -90,7 +91,11 @@ def _paths(box: Box) -> Iterator[tuple[list[Expression], Interval]]:
         for first in (1, -1):
             ends = [(side.low, side.high)[:: first if axis == 0 else 1] for axis, side in enumerate(box)]
             yield [("+", str(a), ("*", str(b - a), "x1")) for a, b in ends], Interval(ZERO, ONE)
-    bent = [("x1", negate("x1")), ("x1", ("abs", "x1")), (("max", "x1", "0"), ("min", "x1", "0"))]
+    bent: list[tuple[Expression, Expression]] = [
+        ("x1", negate("x1")),
+        ("x1", ("abs", "x1")),
+        (("max", "x1", "0"), ("min", "x1", "0")),
+    ]
     for one, other in bent if len(box) > 1 else ():
         yield [one, *[other] * (len(box) - 1)], box[0]
         yield [other, *[one] * (len(box) - 1)], box[0]
@@ -133,7 +138,7 @@ def _range(signs: Signs, inner: Expression, box: Box) -> tuple[Interval, Subject
                 end["at"] not in ("inf", "-inf") and times.includes(value(end["at"], signs)) for end in (below, above)
             ]
             values = Interval(low, -high, *is_taken)
-            evidence = {"values": str(values), "times": str(times), "path": path, "along": along}
+            evidence: dict[str, object] = {"values": str(values), "times": str(times), "path": path, "along": along}
             evidence |= {"ends": [below, above], "within": within(signs, inner, box, values)}
             evidence |= {"equal_along": equality(signs, [at(inner, path)], [along], [times])}
             if not values.is_point:

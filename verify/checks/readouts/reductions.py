@@ -25,7 +25,7 @@ from verify.kernel.rules.formulas.elimination import CONTINUOUSLY
 from verify.kernel.rules.formulas.subjects import Subject, factors
 from verify.kernel.rules.readouts.circles import angles
 from verify.kernel.rules.readouts.reductions import ARCS
-from verify.maps.graph import Graph, Layer, affine
+from verify.maps.graph import Graph, ModelLayer, affine
 from verify.maps.numeric import evaluate
 
 MAX_FACTORS = 64
@@ -128,7 +128,7 @@ def by_linear_front(claim: Claim, decide: Decide, subject: Subject, seed: int) -
     weight = np.array([[Fraction(int(entry.p), int(entry.q)) for entry in row] for row in forms])
     rest = Subject(outer, [LINE] * len(forms))
     graph = Graph.chain(
-        len(subject.box), [affine(weight), Layer("formula", {"expressions": outer}, name="that formula")]
+        len(subject.box), [affine(weight), ModelLayer("formula", {"expressions": outer}, name="that formula")]
     )
     if (found := by_stages(claim, decide, graph, [LINE], seed)) is None:
         return None

@@ -19,8 +19,7 @@ from verify.checks.scalar.runs import Run, rounded
 from verify.checks.scalar.signs import Signs
 from verify.kernel.bounds import at
 from verify.kernel.core import PRECISION
-from verify.kernel.expressions import Expression, derivative, negate, subtract, variables
-from verify.kernel.expressions import fold as fold_expression
+from verify.kernel.expressions import Expression, bottom_up, derivative, negate, subtract, variables
 from verify.kernel.intervals import LINE, ONE, Infinity, Interval
 from verify.kernel.rules.formulas.scalar import diverges
 from verify.kernel.rules.readouts.sections import envelope, outside, windows
@@ -179,7 +178,7 @@ def endless_folds(signs: Signs, expression: Expression, interval: Interval) -> F
     def rebuild(part: Expression, arguments: list[Expression]) -> Expression:
         return at(part, ["x2"]) if part[0] in ("sin", "cos") else (part[0], *arguments)
 
-    wave = fold_expression(expression, lambda leaf: leaf, rebuild)
+    wave = bottom_up(expression, lambda leaf: leaf, rebuild)
     if "x1" not in variables(wave):
         raise NotFound
     phases = [tidy(("*", str(fmpq(k, 8)), length)) for k in range(-2, 10)]

@@ -115,9 +115,9 @@ def _one_side(subject: Subject, run: Run, seed: int) -> Finding | None:
     for end, exact, inwards in [*ends, (ZERO, ZERO not in run.interval, "1" if run.interval.low > 0 else "-1")]:
         if exact and end in interval.interior():
             part = interval.split(end)[inwards == "1"]
-            moved = ["+", str(end), ("*", inwards, ("abs", subtract("x1", str(end))))]
+            moved = "+", str(end), ("*", inwards, ("abs", subtract("x1", str(end))))
             with (signs := Signs()).trying():
-                evidence = _same_images(signs, subject, [tuple(moved)], [part])
+                evidence = _same_images(signs, subject, [moved], [part])
                 reason = f"It is even about {end}, so {show_interval(part)} has the whole image."
                 return _on_part(subject, part, seed, reason, moved=[moved], **evidence)
     return None
@@ -140,8 +140,8 @@ def _candidates(subject: Subject) -> Iterator[list[Expression]]:
         for shape in (lambda y: y, lambda y: ("log", y), lambda y: ("^", y, "1/2")):
             yield [*map(shape, outputs), *padding]
     if len(outputs) > len(subject.box):
-        yield outputs[: len(subject.box)]
-        yield outputs[-len(subject.box) :]
+        yield [*outputs[: len(subject.box)]]
+        yield [*outputs[-len(subject.box) :]]
     if len(outputs) == len(subject.box) + 1:
         yield [subtract(("log", y), ("log", outputs[-1])) for y in outputs[:-1]]
     if (inverse := structure.right_inverse(subject)) is not None:

@@ -12,7 +12,7 @@ from verify.checks.scalar.goals import Found, Goal, Method, Resolved, assembled,
 from verify.kernel import rational
 from verify.kernel.bounds import Box, Hint, at, bound, branches, cut
 from verify.kernel.enclosure import enclose
-from verify.kernel.expressions import Expression, derivative, variable, variables
+from verify.kernel.expressions import Expression, arguments_of, derivative, operator_of, variable, variables
 from verify.kernel.intervals import LINE, ZERO, Infinity, Interval
 from verify.kernel.limits import limit
 from verify.maps.numeric import to_float
@@ -41,7 +41,7 @@ class Signs(Budget):
         """Any enclosure at all: that takes a sign for each divisor and each argument of a root or logarithm."""
         with self.trying():
             return self.tried(expression, box, None)
-        name, *arguments = expression
+        name, arguments = operator_of(expression), arguments_of(expression)
         parts = [self.defined(argument, box) for argument in arguments]
         exponent = rational(arguments[1]) if name == "^" else None
         if name == "log" or (exponent is not None and exponent.q != 1):
@@ -106,7 +106,7 @@ class Signs(Budget):
 
     def by_parts(self, expression: Expression, box: Box, goal: Goal, method: Method | None = None) -> Found:
         """A product, quotient or power from the signs of its arguments; a sum whose terms all have the sign."""
-        name, *arguments = expression
+        name, arguments = operator_of(expression), arguments_of(expression)
         if name not in (("*", "/", "^") if method else ("*", "/", "^", "+", *KEEPS_SIGN)):
             return (method or self.plainly)(expression, box, goal)
         parts = [self.defined(argument, box) for argument in arguments]
@@ -120,7 +120,7 @@ class Signs(Budget):
         for k, argument in enumerate(arguments):
             inner = Goal(signs[k], goal.strict and name != "+", goal.order)
             if not inner.met(parts[k].values):
-                is_product = method is not None and argument[0] in "*^"
+                is_product = method is not None and operator_of(argument) in ("*", "^")
                 parts[k] = (partial(self.by_parts, method=method) if is_product else method or self.signed)(
                     argument, box, inner
                 )

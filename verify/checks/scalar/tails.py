@@ -8,7 +8,7 @@ from verify.checks.scalar import points, rewriting
 from verify.checks.scalar.budget import NotFound
 from verify.checks.scalar.goals import Found, Goal, assembled, has_kinks
 from verify.kernel.bounds import Box
-from verify.kernel.expressions import Expression, derivative, variables
+from verify.kernel.expressions import Expression, arguments_of, derivative, operator_of, variables
 from verify.kernel.intervals import Infinity, Interval
 
 if TYPE_CHECKING:
@@ -34,7 +34,7 @@ def _terms(
     signs: "Signs", expression: Expression, box: Box, goal: Goal, scale: Expression = "1"
 ) -> Iterator[Expression]:
     """The terms of scale·expression as a sum; one that plainly has the sign is kept whole."""
-    name, *arguments = expression
+    name, arguments = operator_of(expression), arguments_of(expression)
     is_plain = goal.met(signs.defined(("*", scale, expression), box).values)
     if name == "+" and not is_plain:
         yield from (part for term in arguments for part in _terms(signs, term, box, goal, scale))
@@ -70,8 +70,8 @@ def tight(signs: "Signs", expression: Expression, tail: Interval) -> Found:
     found = signs.defined(expression, [tail])
     if found.values.is_bounded or isinstance(expression, str) or found.hint is not None:
         return found
-    found = assembled(expression[0], [tight(signs, argument, tail) for argument in expression[1:]])
-    if found.values.is_bounded or expression[0] not in "*/" or has_kinks(expression):
+    found = assembled(operator_of(expression), [tight(signs, argument, tail) for argument in expression[1:]])
+    if found.values.is_bounded or operator_of(expression) not in ("*", "/") or has_kinks(expression):
         return found
     start, outwards = (tail.low, 1) if isinstance(tail.high, Infinity) else (tail.high, -1)
     slope, inside, centre = derivative(expression), tail.interior(), points.middle(tail)

@@ -12,7 +12,7 @@ from verify.checks.readouts.images import Space
 from verify.errors import InputError
 from verify.kernel.expressions import Expression, substitute
 from verify.kernel.rules.readouts.universality import UNIVERSAL
-from verify.maps.graph import Graph, Layer
+from verify.maps.graph import Graph, ModelLayer
 from verify.printing import show
 
 ROLES = ("features", "activation", "readout")
@@ -75,7 +75,7 @@ class Architecture:
         return replace(self, core=replace(self.core, grow=grow))
 
 
-def _activation(layer: Layer) -> Expression | None:
+def _activation(layer: ModelLayer) -> Expression | None:
     if layer.op == "prelu":  # its slopes are weights too, so they can all be given the least one's value
         return "prelu", "x1", exact(min(np.ravel(layer["weight"]).tolist()))
     return layer["expression"] if layer.op == "activation" else None

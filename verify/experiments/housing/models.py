@@ -9,7 +9,7 @@ from typing import Any, Literal
 import numpy as np
 
 from verify.experiments.housing.data import FEATURES, Split
-from verify.experiments.layers import Affine, Array, ExpAffine, Layer, Rectifier, Standardise
+from verify.experiments.layers import Affine, Array, ExpAffine, Rectifier, Standardise, Trainable
 from verify.experiments.training import Adam, Network, absolute_error, gradient_error
 from verify.maps import graph
 from verify.maps.graph import Graph
@@ -42,7 +42,7 @@ class Stack:
     matrix: Literal["exp", "normal", "identity"]
     slope: Fraction
 
-    def layers(self, width: int) -> list[Layer]:
+    def layers(self, width: int) -> list[Trainable]:
         linear = ExpAffine(width) if self.matrix == "exp" else Affine(width, width, self.matrix)
         return [linear, Rectifier(float(self.slope))] * DEPTH
 
@@ -65,7 +65,7 @@ class Model:
     def has_relu_layers(self) -> bool:
         return isinstance(self.features, Stack) and not self.features.slope
 
-    def layers(self, width: int, x: Array, y: Array) -> list[Layer]:
+    def layers(self, width: int, x: Array, y: Array) -> list[Trainable]:
         """What is trained on these inputs and targets. A fixed feature map has been applied to the inputs already."""
         before = self.features.layers(FEATURES) if isinstance(self.features, Stack) else []
         output = Affine(width, 1, "normal", float(np.median(y)) if self.alive else 0.0)
@@ -90,7 +90,7 @@ MODELS: Mapping[str, Model] = {
 }
 
 
-def _rectifier(slope: Fraction) -> graph.Layer:
+def _rectifier(slope: Fraction) -> graph.ModelLayer:
     return graph.activation(("leaky_relu", "x1", str(slope)) if slope else ("relu", "x1"))
 
 
@@ -100,7 +100,7 @@ def feature_graph(model: Model, weights: Sequence[Any]) -> Graph:
     stack = model.features if isinstance(model.features, Stack) else None
     linear = graph.exp_affine if stack and stack.matrix == "exp" else graph.affine
     layers = [step for pair in pairs for step in (linear(*pair), _rectifier(stack.slope if stack else SLOPE))]
-    return Graph.chain(FEATURES, layers if stack else [*layers, graph.Layer("concat", sources=(0, len(layers)))])
+    return Graph.chain(FEATURES, layers if stack else [*layers, graph.ModelLayer("concat", sources=(0, len(layers)))])
 
 
 def _random_layers(generator: np.random.Generator) -> list[Array]:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy.special import expit
 
-from verify.experiments.layers import Affine, Array, Layer, Rectifier, ResidualBlock
+from verify.experiments.layers import Affine, Array, Rectifier, ResidualBlock, Trainable
 from verify.experiments.resnet.data import DATASETS, Data, regions
 from verify.experiments.training import Network, RMSprop, cross_entropy, gradient_error
 
@@ -29,10 +29,10 @@ class Architecture:
     def __str__(self) -> str:
         return f"{'a ResNet' if self.width is None else f'a network of width {self.width}'} at depth {self.depth}"
 
-    def layers(self) -> list[Layer]:
+    def layers(self) -> list[Trainable]:
         if self.width is None:
             return [*[ResidualBlock(2)] * self.depth, Affine(2, 2, "glorot")]
-        layers: list[Layer] = []
+        layers: list[Trainable] = []
         for inputs in (2, *[self.width] * (self.depth - 1)):
             layers += [Affine(inputs, self.width, "glorot"), Rectifier()]
         return [*layers, Affine(self.width, 2, "glorot")]

@@ -15,7 +15,15 @@ from flint import arb, arb_mat, arb_poly, fmpq
 from verify.kernel.approximation.taylor import Half, Model, Taylor, chord
 from verify.kernel.core import Context
 from verify.kernel.enclosure import enclose_at
-from verify.kernel.expressions import KINKS, Expression, fold, subexpressions, subtract, variables
+from verify.kernel.expressions import (
+    KINKS,
+    Expression,
+    bottom_up,
+    operator_of,
+    subexpressions,
+    subtract,
+    variables,
+)
 from verify.kernel.intervals import ZERO
 from verify.kernel.rejection import Rejected, require
 
@@ -192,7 +200,7 @@ def kinks(activation: Expression) -> tuple[list[fmpq], bool]:
     def node(part: Expression, found: list[tuple[set[fmpq], bool]]) -> tuple[set[fmpq], bool]:
         points = set[fmpq]().union(*(points for points, _ in found))
         varying = [bool(variables(argument)) for argument in part[1:]]
-        allowed = {"+": True, "*": sum(varying) <= 1, "/": not varying[-1]}.get(part[0], part[0] in KINKS)
+        allowed = {"+": True, "*": sum(varying) <= 1, "/": not varying[-1]}.get(operator_of(part), part[0] in KINKS)
         linear = allowed and all(linear for _, linear in found)
         if linear and part[0] in KINKS:
             switch = part[1] if part[0] == "abs" else subtract(part[1], part[2])
@@ -203,7 +211,7 @@ def kinks(activation: Expression) -> tuple[list[fmpq], bool]:
         require(len(points) <= MAX_KINKS, "an activation has too many kinks")
         return points, linear
 
-    points, linear = fold(activation, lambda leaf: (set[fmpq](), leaf != "pi"), node)
+    points, linear = bottom_up(activation, lambda leaf: (set[fmpq](), leaf != "pi"), node)
     return sorted(points), linear
 
 

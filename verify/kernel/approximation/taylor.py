@@ -17,7 +17,14 @@ from flint import arb, arb_mat, arb_poly, fmpq
 
 from verify.kernel import enclosure
 from verify.kernel.approximation.series import ARTANH_RATIO, Function, coefficient_bound, coefficients
-from verify.kernel.expressions import KINKS, Expression, fold, is_variable, subexpressions
+from verify.kernel.expressions import (
+    KINKS,
+    Expression,
+    bottom_up,
+    is_variable,
+    operator_of,
+    subexpressions,
+)
 from verify.kernel.intervals import INFINITY, ZERO, Interval
 from verify.kernel.numbers import rational
 from verify.kernel.rejection import Rejected, require
@@ -65,7 +72,7 @@ class Taylor:
         def of_part(part: Expression) -> int:
             if isinstance(part, str):
                 return len(part) // 64 + (len(part) // 1000) ** 2
-            each: int = costs.get(part[0], 25 + self.order * product)
+            each: int = costs.get(operator_of(part), 25 + self.order * product)
             return len(part) * 3 + max(len(part) - 2, 1) * each
 
         return sum(of_part(part) for each in expressions for part in subexpressions(each))
@@ -197,9 +204,9 @@ class Taylor:
                     return -self.maximum(-values[0], -values[1])
                 case "abs":
                     return self.maximum(values[0], -values[0])
-            return self.compose(part[0], values[0])
+            return self.compose(operator_of(part), values[0])
 
-        return fold(expression, leaf, node)
+        return bottom_up(expression, leaf, node)
 
 
 def _values(function: Function, span: arb, defined: bool) -> arb:

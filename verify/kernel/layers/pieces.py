@@ -9,7 +9,7 @@ from typing import NamedTuple
 from flint import fmpq
 
 from verify.kernel.core import Context
-from verify.kernel.expressions import Expression, fold, subexpressions
+from verify.kernel.expressions import Expression, bottom_up, operator_of, subexpressions
 from verify.kernel.graph import Layer
 from verify.kernel.intervals import ONE, ZERO
 from verify.kernel.numbers import rational
@@ -67,9 +67,9 @@ def pieces(expression: Expression) -> Pieces:
         if part[0] == "abs":
             return _combine("max", arguments[0], _combine("*", leaf("-1"), arguments[0]))
         require(part[0] in ("+", "*", "/", "min", "max"), "the activation is not piecewise linear")
-        return reduce(lambda left, right: _combine(part[0], left, right), arguments)
+        return reduce(lambda left, right: _combine(operator_of(part), left, right), arguments)
 
-    return fold(expression, leaf, node)
+    return bottom_up(expression, leaf, node)
 
 
 def paid_pieces(layer: Layer, context: Context) -> Pieces:

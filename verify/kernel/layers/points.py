@@ -8,7 +8,14 @@ from flint import arb, fmpq
 
 from verify.kernel.core import Context
 from verify.kernel.enclosure import apply, enclose, enclose_leaf
-from verify.kernel.expressions import DERIVATIVES, Expression, fold, is_variable, variable
+from verify.kernel.expressions import (
+    DERIVATIVES,
+    Expression,
+    bottom_up,
+    is_variable,
+    operator_of,
+    variable,
+)
 from verify.kernel.graph import LINEAR, Layer, Map, gather, outputs, work
 from verify.kernel.intervals import ONE, ZERO, Interval
 from verify.kernel.layers.linear import Number, Rows, apply_affine, make_room, push
@@ -45,7 +52,7 @@ def _bits(item: Any) -> int:
     return sum(map(_bits, item)) if isinstance(item, tuple) else item.height_bits() if isinstance(item, fmpq) else 0
 
 
-def through(
+def evaluate_layer(
     layer: Layer,
     inputs: list[T],
     constant: Callable[[Interval], T],
@@ -62,18 +69,18 @@ def through(
     def inner(part: Expression, values: list[Any]) -> Any:
         if part is root:
             return values
-        result = node(part[0], values)
+        result = node(operator_of(part), values)
         context.spend(_bits(result) // 64)
         return result
 
-    return list(fold(root, leaf, inner))
+    return list(bottom_up(root, leaf, inner))
 
 
 def value(layer: Layer, inputs: list[Number], context: Context) -> list[Interval]:
     """The outputs at one point, exact where they are rational."""
     if layer.op in AFFINE:
         return [as_interval(row[0]) for row in apply_affine(layer, [[x] for x in inputs], 1, 1, context)]
-    return through(layer, [as_interval(x) for x in inputs], lambda interval: interval, apply, context)
+    return evaluate_layer(layer, [as_interval(x) for x in inputs], lambda interval: interval, apply, context)
 
 
 class Pair(NamedTuple):
@@ -107,7 +114,9 @@ def pairs(layer: Layer, inputs: list[Pair], context: Context) -> list[Pair]:
         shifted = [block[0].gap is not None and all(pair.gap == block[0].gap for pair in block) for block in blocks]
         inputs = [Pair(p.x, p.x, ZERO) if shifted[k // layer["width"]] else p for k, p in enumerate(inputs)]
     if layer.op not in AFFINE:
-        return through(layer, inputs, lambda value: Pair(as_number(value), as_number(value), ZERO), _pair_node, context)
+        return evaluate_layer(
+            layer, inputs, lambda value: Pair(as_number(value), as_number(value), ZERO), _pair_node, context
+        )
     # One at a time, since a common denominator would make a short x as long as y.
     at_x, at_y = (apply_affine(layer, [[pair[side]] for pair in inputs], 1, 1, context) for side in (0, 1))
     values = [(x, y) for (x,), (y,) in zip(at_x, at_y, strict=True)]
@@ -169,6 +178,6 @@ def jets(graph: Map, inputs: Rows, context: Context) -> Rows:
         if layer.op in AFFINE:
             values.append(apply_affine(layer, rows, columns, 1, context))
         else:
-            found = through(layer, [(as_interval(row[0]), row[1:]) for row in rows], constant, node, context)
+            found = evaluate_layer(layer, [(as_interval(row[0]), row[1:]) for row in rows], constant, node, context)
             values.append([[as_number(x), *(slopes or [ZERO] * (columns - 1))] for x, slopes in found])
     return [[arb(entry) for entry in row] for row in values[-1]]

@@ -15,7 +15,7 @@ from verify.kernel.enclosure import apply, enclose, enclose_at
 from verify.kernel.graph import MATRIX, POINTWISE, Layer, Map, windows, work
 from verify.kernel.intervals import INFINITY, LINE, ONE, ZERO, Infinity, Interval, upper_bound
 from verify.kernel.layers.linear import exponential, push, words
-from verify.kernel.layers.points import through
+from verify.kernel.layers.points import evaluate_layer
 from verify.kernel.rejection import require
 
 Box: TypeAlias = list[Interval]
@@ -85,7 +85,7 @@ def image(layer: Layer, boxes: Sequence[Box], context: Context) -> Box:
         rows = ([Interval.of_ball(entry) for entry in row] for row in exponential(layer, context).tolist())
         sums = (apply("+", [weight * side for weight, side in zip(row, sides, strict=True)]) for row in rows)
         return [total + Interval.point(bias) for total, bias in zip(sums, layer["bias"].values, strict=True)]
-    return through(layer, sides, lambda interval: interval, apply, context)
+    return evaluate_layer(layer, sides, lambda interval: interval, apply, context)
 
 
 def _coarse_image(layer: Layer, sides: list[Interval], context: Context) -> Interval:
@@ -99,7 +99,9 @@ def _coarse_image(layer: Layer, sides: list[Interval], context: Context) -> Inte
         size = layer["weight"].shape[0] if "weight" in layer.fields else 1
         short = replace(layer, size=size, widths=(size,) * len(sides), fields={**layer.fields, "repeat": 1})
         context.spend(size * len(sides))
-        return hull(through(short, [side for side in sides for _ in range(size)], lambda side: side, apply, context))
+        return hull(
+            evaluate_layer(short, [side for side in sides for _ in range(size)], lambda side: side, apply, context)
+        )
     if layer.op == "matmul":
         return sides[0] * sides[1] * Interval.point(fmpq(layer["shape"][2]))
     if layer.op == "constant":

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from verify.errors import InputError
 from verify.kernel.expressions import Expression
 from verify.kernel.intervals import MAX_DIMENSION
-from verify.maps.graph import UNKNOWN, Graph, Layer
+from verify.maps.graph import UNKNOWN, Graph, ModelLayer
 from verify.maps.models.ends import STOP
 
 Wires: TypeAlias = NDArray[np.int64]
@@ -65,7 +65,7 @@ class Builder:
 
     def __init__(self, inputs: int) -> None:
         require_size([inputs])
-        self.layers: list[Layer] = []
+        self.layers: list[ModelLayer] = []
         self.starts = [0, inputs]  # value k has the wires from starts[k] to starts[k + 1]
         self.name = self.kind = ""
         self.trained = False
@@ -84,7 +84,7 @@ class Builder:
     def add(self, op: str, sources: Sequence[int], shape: Sequence[int], /, **fields: Any) -> Signal:
         require_size(shape)
         shown = tuple(shape[1:] if len(shape) > 1 and shape[0] == 1 else shape)
-        self.layers.append(Layer(op, fields, tuple(sources), self.name, self.kind, shown, self.trained))
+        self.layers.append(ModelLayer(op, fields, tuple(sources), self.name, self.kind, shown, self.trained))
         self._doubtful.append(op == UNKNOWN or any(self._doubtful[source] for source in sources))
         self.starts.append(self.starts[-1] + math.prod(shape))
         return Signal(np.arange(*self.starts[-2:]).reshape(shape))
@@ -175,7 +175,7 @@ class Builder:
         if len(distinct) == 1 or (distinct and flag == STOP):
             self.ends[flag] = self.value(Signal(np.concatenate(distinct)))
 
-    def with_free_fields(self, layers: Sequence[Layer]) -> tuple[Layer, ...]:
+    def with_free_fields(self, layers: Sequence[ModelLayer]) -> tuple[ModelLayer, ...]:
         arrays = [{k: item for k, item in layer.fields.items() if isinstance(item, np.ndarray)} for layer in layers]
         holders = Counter(_owner(array) for fields in arrays for array in fields.values())
         untied = {owner for owner in map(_owner, self.parameters) if holders[owner] == 1}

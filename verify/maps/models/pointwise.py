@@ -15,7 +15,7 @@ from verify.errors import InputError
 from verify.kernel import Rejected
 from verify.kernel.core import PRECISION
 from verify.kernel.enclosure import enclose
-from verify.kernel.expressions import Expression, fold, is_number, negate, read_expression, substitute, subtract
+from verify.kernel.expressions import Expression, bottom_up, is_number, negate, read_expression, substitute, subtract
 from verify.kernel.layers.pieces import pieces
 from verify.maps.graph import to_fmpq
 from verify.maps.models.builder import MASKED, Builder, Operand, Signal, Unsupported, require_size
@@ -86,8 +86,9 @@ def scale(builder: Builder, x: Signal, weight: Any = 1, bias: Any = 0) -> Signal
 def _ancestors(builder: Builder, x: Signal) -> dict[int, Expression]:
     """The values of which x is a function, entry by entry, the nearest first, each with that function."""
     found: dict[int, Expression] = {}
-    value, expression = builder.value(x), X
-    while fold(expression, lambda _: 1, lambda _, sizes: 1 + sum(sizes)) <= MAX_FUSED:
+    value = builder.value(x)
+    expression: Expression = X
+    while bottom_up(expression, lambda _: 1, lambda _, sizes: 1 + sum(sizes)) <= MAX_FUSED:
         found[value] = expression
         if value not in builder.functions:
             break

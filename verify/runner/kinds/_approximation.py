@@ -33,9 +33,9 @@ def read_target(spec: Spec, name: str = "target") -> tuple[Formula, Box]:
     return Formula(len(box), formula.outputs), box
 
 
-def read_scalar(spec: Spec, name: str, inputs: int = 1, default: Expression = None) -> Expression:
+def read_scalar(spec: Spec, name: str, inputs: int = 1) -> Expression | None:
     with spec.field(name):
-        return options.read_scalar(spec.text(name), inputs) if name in spec else default
+        return options.read_scalar(spec.text(name), inputs) if name in spec else None
 
 
 def read_tolerance(spec: Spec) -> Fraction:

@@ -18,7 +18,7 @@ def positive(spec: Spec, name: str, default: Fraction | int | None = None, *, hi
     return value
 
 
-def read_space(spec: Spec) -> Space:
+def read_manifold(spec: Spec) -> Space:
     name = spec.choice("manifold", MANIFOLDS)
     size = (
         1 if name == "circle" else spec.integer("size", 3, low=1, high=MAX_MATRIX_SIZE if "spd" in name else MAX_SIZE)

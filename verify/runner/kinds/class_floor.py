@@ -17,5 +17,5 @@ def read(spec: Spec) -> Callable[[int], Proposal]:
     with spec.field("activation"):
         activation = options.read_activation(spec.text("activation"), polynomial=True)
     depth, width = spec.integer("depth", None, high=100), spec.integer("width", None, low=1)
-    readout = read_scalar(spec, "readout", default="x1")
+    readout = read_scalar(spec, "readout") or "x1"
     return partial(class_floor, activation, depth, width, readout, target.outputs[0], box)

@@ -7,7 +7,7 @@ from typing import Any
 from verify.checks.geometry.laws import Variables, check_law, read_term
 from verify.maps.spec import Spec
 from verify.results import Proposal
-from verify.runner.kinds._geometry import read_digits, read_samples, read_space
+from verify.runner.kinds._geometry import read_digits, read_manifold, read_samples
 
 
 def read(spec: Spec) -> Callable[[int], Proposal]:
@@ -19,7 +19,7 @@ def read(spec: Spec) -> Callable[[int], Proposal]:
             raise spec.error("values", "a value is a number, a vector or a matrix")
     variables, count = Variables(values), 1
     if "manifold" in spec:
-        space, points, count = read_space(spec), spec.texts("points"), read_samples(spec)
+        space, points, count = read_manifold(spec), spec.texts("points"), read_samples(spec)
         if not points:
             raise spec.error("points", "name at least one point")
         curvature = {"c": space.c} if space.curvature else {}

@@ -17,7 +17,7 @@ from verify.maps.domain import read_domain
 from verify.maps.formula import Formula, read_formula
 from verify.maps.spec import Spec
 from verify.results import Proposal
-from verify.runner.kinds._geometry import positive, read_digits, read_samples, read_space
+from verify.runner.kinds._geometry import positive, read_digits, read_manifold, read_samples
 
 ONE_WAY = ("log-exp", "exp-log")
 NAMED_RADII = {"inf": "inf", "infinity": "inf", "∞": "inf", "pi": "pi", "π": "pi"}
@@ -58,7 +58,7 @@ def _read_pair(spec: Spec) -> FormulaPair:
 def read(spec: Spec) -> Callable[[int], Proposal]:
     if "manifold" not in spec and ("exp" in spec or "log" in spec):
         return partial(check_pair, _read_pair(spec))
-    space = read_space(spec)
+    space = read_manifold(spec)
     method = spec.choice("method", ("symbolic", "high-precision", *DTYPES), "symbolic")
     order = spec.choice("order", ORDERS if method == "symbolic" else ONE_WAY, "log-exp")
     if method == "symbolic":

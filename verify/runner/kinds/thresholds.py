@@ -12,4 +12,4 @@ from verify.runner.kinds._approximation import read_scalar
 
 def read(spec: Spec) -> Callable[[int], Proposal]:
     threshold = spec.number("threshold", Fraction(1, 2))
-    return partial(thresholds, read_scalar(spec, "profile", default=two_sided_profile(threshold)), threshold)
+    return partial(thresholds, read_scalar(spec, "profile") or two_sided_profile(threshold), threshold)

@@ -35,26 +35,26 @@ from verify.kernel.core import rules
 from verify.kernel.intervals import LINE
 from verify.kernel.layers.claims import HOMEOMORPHISM, LIPSCHITZ, ROUNDED_INJECTIVE, STABLE
 from verify.maps.domain import read_domain
-from verify.maps.graph import Layer, affine, exp_affine
+from verify.maps.graph import ModelLayer, affine, exp_affine
 
 STAR = [[3, 0], [1, 3], [-3, 2], [-3, -2], [1, -3]]
 MIRRORED = [[1, 0], [0, 1], [-1, 0], [0, -1]]
-SOFTMAX = Layer("softmax", {"width": 3})
+SOFTMAX = ModelLayer("softmax", {"width": 3})
 WIDE = gaussian(400, 380)
 FILTERS = gaussian(4, 1, 3)
 
 
 def radial(text):
-    return network(2, Layer("radial", unit(text).fields))
+    return network(2, ModelLayer("radial", unit(text).fields))
 
 
 def curve(*formulas):
-    branches = [Layer("activation", unit(text).fields, (0,)) for text in formulas]
-    return network(1, *branches, Layer("concat", sources=range(1, len(formulas) + 1)))
+    branches = [ModelLayer("activation", unit(text).fields, (0,)) for text in formulas]
+    return network(1, *branches, ModelLayer("concat", sources=range(1, len(formulas) + 1)))
 
 
 def both_sides(text):
-    return network(20, "relu", Layer("activation", unit(text).fields, (0,)), Layer("concat", sources=(1, 2)))
+    return network(20, "relu", ModelLayer("activation", unit(text).fields, (0,)), ModelLayer("concat", sources=(1, 2)))
 
 
 def decoder(mask):
@@ -123,7 +123,7 @@ EXAMPLES = {
     "window": lambda: injective(*(network(40, conv(FILTERS * mask, [1, 40], 3, 1)) for mask in (1, [1, 0, 1]))),
     "normalisation": lambda: injective(*(network(2, [[1, 0], [0, 1], row], SOFTMAX) for row in ([0, 0], [2, -1]))),
     "injective-formula": lambda: injective(
-        *(network(1, f"exp({a}*x^2)", Layer("multiply", sources=(0, 1))) for a in (1, -1))
+        *(network(1, f"exp({a}*x^2)", ModelLayer("multiply", sources=(0, 1))) for a in (1, -1))
     ),
     "full-rank": lambda: injective(network(2, [[1, 1], [1, np.nextafter(1, 2)]]), network(2, [[1, 1], [1, 1]])),
     "least-singular-value-in-floats": lambda: injective(
@@ -155,7 +155,7 @@ EXAMPLES = {
     "stable-composition": lambda: bounded(STABLE, network(1, [[4]], "leaky_relu(x, 0.5)"), "2.001"),
     "stable-blocks": lambda: bounded(STABLE, network(4, per_block([[3, 0], [0, 2]])), "2.001"),
     "stable-window": lambda: bounded(STABLE, network(8, conv([[[2, 0]], [[0, 3]]], [1, 8], 2)), "2.001"),
-    "stable-branch": lambda: bounded(STABLE, network(1, "relu", Layer("concat", sources=(0, 1))), "1.001"),
+    "stable-branch": lambda: bounded(STABLE, network(1, "relu", ModelLayer("concat", sources=(0, 1))), "1.001"),
     "stable-layer": lambda: bounded(STABLE, network(2, exp_affine([[0, 0], [0, 1]])), "1.001"),
     "stable-neuron": lambda: bounded(STABLE, neuron(3, "relu"), "1.001"),
     "homeomorphic-stages": lambda: onto(network(1, [[2]], "sinh"), network(1, [[0]], "sinh")),
@@ -265,7 +265,7 @@ def test_outputs_that_are_only_nearly_equal_do_not_collide():
     ],
 )
 def test_a_loss_on_a_branch_refutes_nothing(by):
-    assert rejected(network(2, "relu", [[1, 1]], Layer("concat", sources=(0, 2))), "refuted", by)
+    assert rejected(network(2, "relu", [[1, 1]], ModelLayer("concat", sources=(0, 2))), "refuted", by)
 
 
 def test_rank_loss_after_a_widening_layer_refutes_nothing():
@@ -285,12 +285,16 @@ def test_blocks_must_be_alike():
 
 
 def test_a_skip_does_not_make_a_pole_continuous():
-    assert rejected(network(1, "1/(x)", Layer("concat", sources=(0, 1))), "proved", proof("recovery", lemmas=[]))
+    assert rejected(network(1, "1/(x)", ModelLayer("concat", sources=(0, 1))), "proved", proof("recovery", lemmas=[]))
 
 
 def test_a_continuous_injection_that_is_not_onto_is_no_homeomorphism():
     graph = network(
-        2, select(0, 0), select(0, 1), Layer("activation", unit("exp").fields, (2,)), Layer("concat", sources=(1, 3))
+        2,
+        select(0, 0),
+        select(0, 1),
+        ModelLayer("activation", unit("exp").fields, (2,)),
+        ModelLayer("concat", sources=(1, 3)),
     )
     with pytest.raises(kernel.Rejected):
         submit(certificate(HOMEOMORPHISM(graph.statement()), "proved", proof("continuous-recovery")))
@@ -306,7 +310,7 @@ def test_a_continuous_injection_that_is_not_onto_is_no_homeomorphism():
     ],
 )
 def test_a_short_certificate_about_a_huge_graph_is_refused_at_once(verdict, by):
-    graph = network(1, *(Layer("concat", sources=(k, k)) for k in range(24)), scale(2))
+    graph = network(1, *(ModelLayer("concat", sources=(k, k)) for k in range(24)), scale(2))
     with pytest.raises(kernel.Rejected, match="at once"):
         submit(certificate(INJECTIVE(graph.statement(), ["(-inf,inf)"]), verdict, by))
 
@@ -314,14 +318,14 @@ def test_a_short_certificate_about_a_huge_graph_is_refused_at_once(verdict, by):
 @pytest.mark.parametrize(
     "last",
     [
-        Layer("scale", {"weight": np.ones(1), "bias": np.array([Fraction(7**50_000)]), "repeat": 1}),
-        Layer("scale", {"weight": np.array([Fraction(7**50_000)]), "bias": np.ones(1), "repeat": 1}),
-        Layer("add", sources=[15] * 10_000),
+        ModelLayer("scale", {"weight": np.ones(1), "bias": np.array([Fraction(7**50_000)]), "repeat": 1}),
+        ModelLayer("scale", {"weight": np.array([Fraction(7**50_000)]), "bias": np.ones(1), "repeat": 1}),
+        ModelLayer("add", sources=[15] * 10_000),
         conv(np.ones((1, 1, 1000)), [1, 2**15]),
     ],
 )
 def test_long_numbers_and_long_lists_are_paid_for(last):
-    graph = network(1, *(Layer("concat", sources=(k, k)) for k in range(15)), last)
+    graph = network(1, *(ModelLayer("concat", sources=(k, k)) for k in range(15)), last)
     by = proof("collision", x=[0.0], y=[1.0], layer=16)
     with pytest.raises(kernel.Rejected, match=r"steps|at once"):
         submit(certificate(INJECTIVE(graph.statement(), ["(-inf,inf)"]), "refuted", by))

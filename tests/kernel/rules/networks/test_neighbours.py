@@ -17,7 +17,7 @@ from verify.kernel.layers.claims import ROUNDED_INJECTIVE
 from verify.kernel.layers.ranges import images
 from verify.kernel.rules.networks.recovery import Recovery
 from verify.kernel.rules.networks.symmetric import radial_profile
-from verify.maps.graph import Layer, affine
+from verify.maps.graph import ModelLayer, affine
 
 
 def accepted(statement, verdict, rule, **evidence):
@@ -32,7 +32,7 @@ def injective(graph, domain=LINE):
 
 
 def joined(*sources):
-    return Layer("concat", sources=sources)
+    return ModelLayer("concat", sources=sources)
 
 
 @pytest.mark.parametrize(
@@ -46,7 +46,7 @@ def joined(*sources):
         (residual(2, [[-2, 2], [0, 0]], "relu"), False),
         (residual(2, select(0, 1, 0), scale(0, 2)), True),
         (residual(2, select(0, 1, 0), scale(0.5, 2)), False),
-        (network(2, Layer("constant", {"bias": np.array([2, 3])}, ()), Layer("add", sources=(0, 1))), True),
+        (network(2, ModelLayer("constant", {"bias": np.array([2, 3])}, ()), ModelLayer("add", sources=(0, 1))), True),
         (network(2, "tanh", joined(1, 0), select(2, 2, 3)), True),
         (network(2, "relu", joined(1, 0), select(2, 1, 2)), False),
     ],
@@ -57,19 +57,19 @@ def test_recovery_by_elementary_steps(graph, true):
 
 @pytest.mark.parametrize(("weights", "true"), [([2, 3], True), ([2, 0], False)])
 def test_an_injective_activation_is_undone_one_coordinate_at_a_time(weights, true):
-    graph = network(2, "exp", select(1, 0), Layer("affine", affine([weights]).fields, (0,)), joined(2, 3))
+    graph = network(2, "exp", select(1, 0), ModelLayer("affine", affine([weights]).fields, (0,)), joined(2, 3))
     lemmas = [{"start": 0, "stop": 1, "domain": [LINE], "proof": lemma("injective", (2, "exp(x)"))}]
     assert accepted(injective(graph), "proved", "recovery", lemmas=lemmas) == true
 
 
 @pytest.mark.parametrize(("name", "closed", "true"), [("exp", False, True), ("exp", True, False), ("relu", True, True)])
 def test_a_continuous_recovery_passes_only_through_closed_ranges(name, closed, true):
-    graph = network(1, name, Layer("add", sources=(0, 1)), joined(1, 2)).exact
+    graph = network(1, name, ModelLayer("add", sources=(0, 1)), joined(1, 2)).exact
     assert Recovery(graph, images(graph, read_box([LINE]), Context()), Context(), closed).run({}) == true
 
 
 def standardize(variance):
-    return Layer("standardize", {"weight": np.array([variance]), "epsilon": 3, "repeat": 1})
+    return ModelLayer("standardize", {"weight": np.array([variance]), "epsilon": 3, "repeat": 1})
 
 
 @pytest.mark.parametrize(
@@ -90,13 +90,13 @@ def test_coordinate_slopes(layer, domain, true):
 
 
 def masked(repeat, *weights):
-    return Layer("scale", {**scale(*weights).fields, "repeat": repeat})
+    return ModelLayer("scale", {**scale(*weights).fields, "repeat": repeat})
 
 
 @pytest.mark.parametrize(
     ("last", "rank"),
     [
-        (Layer("softmax", {"width": 3}), 8),
+        (ModelLayer("softmax", {"width": 3}), 8),
         (masked(2, 3, 0, 5), 8),
         (masked(1, 0, 3, 0, 0), 3),
         (masked(5, 3, 0), 12),  # the weights do not cycle evenly, so no zero is counted
@@ -133,15 +133,15 @@ def test_a_rounded_collision_is_judged_at_the_stated_layer(last, true):
 def test_a_band_of_three_axes(middle, true):
     # Along the second axis the matrix is [[middle, 2], [2, middle]].
     layer = conv(np.reshape([2, middle, 2], (1, 1, 1, 3, 1)), [1, 2, 2, 3])
-    graph = network(12, Layer("conv", {**layer.fields, "pads": [0, 1, 0] * 2}))
+    graph = network(12, ModelLayer("conv", {**layer.fields, "pads": [0, 1, 0] * 2}))
     assert accepted(injective(graph), "proved", "banded-rank", prime=1009, thickness=1, mixing=np.ones((1, 1))) == true
 
 
 def test_the_profile_of_a_radial_map_about_its_centre():
     centre = np.array([2, -3])
-    moved = Layer("scale", {"weight": np.array([5, 5]), "bias": -5 * centre, "repeat": 1})
+    moved = ModelLayer("scale", {"weight": np.array([5, 5]), "bias": -5 * centre, "repeat": 1})
     factor = "(x)^2", per_block([[3, 3]]), "x + 7*(1)", select(4, 0, 0)
-    graph = network(2, moved, *factor, Layer("multiply", sources=(1, 5)))
+    graph = network(2, moved, *factor, ModelLayer("multiply", sources=(1, 5)))
     profile = radial_profile(graph.exact, [fmpq(2), fmpq(-3)], 2, Context())
     length = np.linalg.norm(graph.evaluate(centre + np.array([3, 4])))
     assert enclose_at(profile, fmpq(5)) == Interval.point(fmpq(round(length)))

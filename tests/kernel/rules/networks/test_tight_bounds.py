@@ -17,11 +17,11 @@ from verify.kernel.intervals import read_box
 from verify.kernel.layers.claims import LIPSCHITZ, SLOPES, STABLE
 from verify.kernel.rules.floating.cholesky import margin
 from verify.kernel.rules.networks.sectors import unit_slopes
-from verify.maps.graph import Layer, affine, exp_affine
+from verify.maps.graph import ModelLayer, affine, exp_affine
 
 GENERATOR = np.array([[0.5, -1.25], [0.25, 1.5]])
 LARGEST, LEAST = np.linalg.svd(expm(GENERATOR), compute_uv=False)
-STANDARDIZE = Layer("standardize", {"weight": np.array([1, 22, 6]), "epsilon": Fraction(3), "repeat": 1})
+STANDARDIZE = ModelLayer("standardize", {"weight": np.array([1, 22, 6]), "epsilon": Fraction(3), "repeat": 1})
 
 
 def within(side):
@@ -64,7 +64,7 @@ def test_a_matrix_exponential_has_its_singular_values():
 
 
 def test_a_normalisation_is_steepest_at_the_origin():
-    graph = network(3, Layer("rms_norm", {"width": 3, "epsilon": 1 / 16}))
+    graph = network(3, ModelLayer("rms_norm", {"width": 3, "epsilon": 1 / 16}))
     is_tight(LIPSCHITZ, graph, graph.evaluate([1e-8, 0, 0])[0, 0] / 1e-8, "layer-gains", layers=[None])
 
 
@@ -85,8 +85,8 @@ def test_a_neuron_that_pulls_straight_back_has_its_least_slope(u, v):
 
 
 def test_a_branch_is_one_of_the_last_layer():
-    first, second = (Layer("activation", unit(name).fields, (0,)) for name in ("tanh", "relu"))
-    kept, lost = (network(1, first, second, Layer("concat", sources=parts)) for parts in ((1, 2, 0), (1, 2)))
+    first, second = (ModelLayer("activation", unit(name).fields, (0,)) for name in ("tanh", "relu"))
+    kept, lost = (network(1, first, second, ModelLayer("concat", sources=parts)) for parts in ((1, 2, 0), (1, 2)))
     proved(STABLE(kept.statement(), [LINE], "1"), "stable-branch", value=0)
     not_proved("not a branch", STABLE(lost.statement(), [LINE], "1"), "stable-branch", value=0)
 

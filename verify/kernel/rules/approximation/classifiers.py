@@ -10,7 +10,7 @@ from verify.kernel.intervals import INFINITY, LINE, ONE, POSITIVE, ZERO, Interva
 from verify.kernel.numbers import integer, rational
 from verify.kernel.rejection import require
 from verify.kernel.rules.approximation.bounds import APPROXIMATES
-from verify.kernel.rules.approximation.floors import read_point
+from verify.kernel.rules.approximation.floors import read_rational_point
 
 # The profile is continuous from R to [0, 1], and above the threshold exactly at the positive numbers.
 # So for every continuous g, profile ∘ g is a soft classifier whose threshold gives the set {g > 0}.
@@ -65,5 +65,5 @@ def indicator_jump(statement: Statement, evidence: Evidence, context: Context) -
     box = read_box(statement["domain"])
     level = read_expression(statement["class"], len(box))
     enclose(level, box)
-    inside, outside = (enclose_at(level, *read_point(evidence[name], box)) for name in ("inside", "outside"))
+    inside, outside = (enclose_at(level, *read_rational_point(evidence[name], box)) for name in ("inside", "outside"))
     require(bool(inside.low > 0 >= outside.high), "the points are not inside and outside the class")

@@ -11,7 +11,15 @@ from verify.kernel import graph
 from verify.kernel.claims import INJECTIVE, MONOTONE
 from verify.kernel.core import Claim, Context, Evidence, Statement, proves, refutes
 from verify.kernel.enclosure import enclose, enclose_at
-from verify.kernel.expressions import Expression, fold, is_variable, read_expression, subexpressions, variable
+from verify.kernel.expressions import (
+    Expression,
+    bottom_up,
+    is_variable,
+    operator_of,
+    read_expression,
+    subexpressions,
+    variable,
+)
 from verify.kernel.intervals import LINE, ONE, ZERO, Interval, read_box
 from verify.kernel.numbers import integer, rational
 from verify.kernel.rejection import require
@@ -34,7 +42,7 @@ CONSTANT_PATH = Claim("constant-path", ("map", "vertices", "direction", "target"
 Point = list[fmpq]
 
 
-def read_point(data: Any, box: Sequence[Interval]) -> Point:
+def read_rational_point(data: Any, box: Sequence[Interval]) -> Point:
     require(isinstance(data, list), "a point lists its coordinates")
     point = [rational(coordinate) for coordinate in data]
     require(all(x in side for x, side in zip(point, box, strict=True)), "a point is outside the domain")
@@ -61,7 +69,7 @@ def merged_inputs(statement: Statement, evidence: Evidence, context: Context) ->
     target, box = _target(statement, features.inputs, context)
     # This rule of injectivity shows exact equality at the two points of its evidence.
     context.derive(INJECTIVE(features, statement["domain"]), "refuted", {"rule": "collision", "evidence": evidence})
-    x, y = (read_point(evidence[name], box) for name in "xy")
+    x, y = (read_rational_point(evidence[name], box) for name in "xy")
     _require_apart(enclose_at(target, *x), enclose_at(target, *y), statement["error"])
 
 
@@ -71,7 +79,7 @@ def merged_by_crossing(statement: Statement, evidence: Evidence, context: Contex
     features = graph.read_map(statement["map"], context)
     target, box = _target(statement, features.inputs, context)
     (feature,) = graph.expressions(features, context)
-    a, b, y = (read_point(evidence[name], box) for name in "aby")
+    a, b, y = (read_rational_point(evidence[name], box) for name in "aby")
     around = [Interval(min(ends), max(ends)) for ends in zip(a, b, strict=True)]
     enclose(feature, around)
     below, level, above = (enclose_at(feature, *point) for point in (a, y, b))
@@ -85,12 +93,12 @@ def degree(expression: Expression) -> int | None:
     def node(part: Expression, degrees: list[Any]) -> int | None:
         if None in degrees or not any(degrees):
             return None if None in degrees else 0
-        if part[0] == "^" and part[2].isdigit():
-            return int(degrees[0]) * int(part[2])
+        if part[0] == "^" and str(part[2]).isdigit():
+            return int(degrees[0]) * int(str(part[2]))
         found: dict[str, int | None] = {"+": max(degrees), "*": sum(degrees), "/": None if degrees[-1] else degrees[0]}
-        return found.get(part[0])
+        return found.get(operator_of(part))
 
-    most: int | None = fold(expression, lambda leaf: int(is_variable(leaf)), node)
+    most: int | None = bottom_up(expression, lambda leaf: int(is_variable(leaf)), node)
     return most
 
 
@@ -104,7 +112,7 @@ def _along_line(statement: Statement, evidence: Evidence, context: Context) -> t
     require(all(s < t for s, t in pairwise(times)), "the points must be in order")
     require(all(t.height_bits() <= MAX_TIME_BITS for t in times), f"a time has more than {MAX_TIME_BITS} bits")
     context.spend(len(times) * (len(box) + len(times)) * (1 + max(t.height_bits() for t in times)))
-    points = [read_point([x + t * v for x, v in zip(start, direction, strict=True)], box) for t in times]
+    points = [read_rational_point([x + t * v for x, v in zip(start, direction, strict=True)], box) for t in times]
     return times, [enclose_at(target, *point) for point in points]
 
 
@@ -163,11 +171,13 @@ def flat_path(statement: Statement, evidence: Evidence, context: Context) -> Non
     """A ReLU network has slope zero on each segment, so it has one value at two vertices where the target has two."""
     network = graph.read_map(statement["map"], context)
     target, box = _target(statement, network.inputs, context)
-    *vertices, direction = (read_point(x, [LINE] * len(box)) for x in (*statement["vertices"], statement["direction"]))
+    *vertices, direction = (
+        read_rational_point(x, [LINE] * len(box)) for x in (*statement["vertices"], statement["direction"])
+    )
     require(network.outputs == 1 and any(direction), "the network has one output, and the ray a direction")
     for start, stop in pairwise(vertices):
         _require_constant(network, start, [b - a for a, b in zip(start, stop, strict=True)], False, context)
     _require_constant(network, vertices[-1], direction, True, context)
-    ends = (read_point(vertices[k], box) for k in (0, integer(evidence["vertex"], 0, len(vertices) - 1)))
+    ends = (read_rational_point(vertices[k], box) for k in (0, integer(evidence["vertex"], 0, len(vertices) - 1)))
     first, second = (enclose_at(target, *end) for end in ends)
     _require_apart(first, second, statement["floor"])

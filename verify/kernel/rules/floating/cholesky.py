@@ -3,7 +3,7 @@
 from flint import fmpq
 
 from verify.kernel.core import Context, Evidence, Statement, proves
-from verify.kernel.graph import read_subject
+from verify.kernel.graph import read_map_and_box
 from verify.kernel.layers.claims import LIPSCHITZ, STABLE
 from verify.kernel.layers.linear import matrix_of
 from verify.kernel.rejection import Rejected, require
@@ -25,7 +25,7 @@ def _factorise(statement: Statement, context: Context, sign: int) -> None:
     """Return only if sign·(WᵀW - bound² I) is positive definite."""
     import numpy as np
 
-    graph, _ = read_subject(statement, context)
+    graph, _ = read_map_and_box(statement, context)
     tensor, bound = matrix_of(graph, context), read_bound(statement)
     require(sign < 0 or tensor.shape[0] >= tensor.shape[1], "a wide matrix has no least singular value above zero")
     rows, columns = max(tensor.shape), min(tensor.shape)

@@ -11,11 +11,11 @@ from verify.kernel.expressions import Expression, subtract
 from verify.kernel.intervals import ZERO, Interval
 from verify.kernel.numbers import integer, rational
 from verify.kernel.rejection import require
-from verify.kernel.rules.formulas.identity import read_point
+from verify.kernel.rules.formulas.identity import read_symbolic_point
 from verify.kernel.rules.formulas.subjects import (
     Subject,
+    read_as_formula,
     read_expressions,
-    read_subject,
     require_factors,
     restricted,
 )
@@ -26,8 +26,8 @@ MAX_PRECISION = 2048
 @refutes("equal-images", INJECTIVE)
 def equal_images(statement: Statement, evidence: Evidence, context: Context) -> None:
     """Two points, whose coordinates may be constants such as 2π, have identical images."""
-    subject = read_subject(statement, context)
-    x, y = (read_point(evidence[name], subject.box, context) for name in "xy")
+    subject = read_as_formula(statement, context)
+    x, y = (read_symbolic_point(evidence[name], subject.box, context) for name in "xy")
     require(any(ZERO not in value(subtract(a, b), context) for a, b in zip(x, y, strict=True)), "the points may be one")
     gaps = (value(subtract(a, b), context) for a, b in zip(subject.at(x), subject.at(y), strict=True))
     require(all(gap == Interval.point(ZERO) for gap in gaps), "the images may differ")
@@ -48,30 +48,30 @@ def read_fold(expression: Expression, interval: Interval, evidence: Evidence, co
 
 @refutes("three-points", INJECTIVE)
 def three_points(statement: Statement, evidence: Evidence, context: Context) -> None:
-    (expression,), (interval,) = read_subject(statement, context)
+    (expression,), (interval,) = read_as_formula(statement, context)
     bound(expression, [read_fold(expression, interval, evidence, context)], evidence["defined"], context)
 
 
 @refutes("whole-period", INJECTIVE)
 def whole_period(statement: Statement, evidence: Evidence, context: Context) -> None:
     """f = F ∘ g with F periodic, and g moves by a whole period, so on the way it passes exactly one."""
-    subject = read_subject(statement, context)
+    subject = read_as_formula(statement, context)
     phase = context.expression(evidence["inner"], len(subject.box))
     period(require_factors(subject, [phase], evidence, context), evidence["period"], context)
-    x, y = (read_point(evidence[name], subject.box, context) for name in "xy")
+    x, y = (read_symbolic_point(evidence[name], subject.box, context) for name in "xy")
     excess = subtract(subtract(at(phase, y), at(phase, x)), context.expression(evidence["period"], 0))
     require(bool(value(excess, context).low >= 0), "the phase may move by less than a period")
 
 
 def _on_a_part(claim: Claim, statement: Statement, evidence: Evidence, context: Context) -> None:
     """What fails on a part of the domain fails on the whole."""
-    part = restricted(read_subject(statement, context), evidence["sides"])
+    part = restricted(read_as_formula(statement, context), evidence["sides"])
     context.derive(claim(*part.lemma), "refuted", evidence["proof"])
 
 
 def _of_inner(claim: Claim, statement: Statement, evidence: Evidence, context: Context) -> None:
     """F ∘ g merges whatever g merges."""
-    subject = read_subject(statement, context)
+    subject = read_as_formula(statement, context)
     inner = read_expressions(evidence["inner"], len(subject.box), context)
     require_factors(subject, inner, evidence, context)
     context.derive(claim(*Subject(inner, subject.box).lemma), "refuted", evidence["proof"])

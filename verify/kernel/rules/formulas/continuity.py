@@ -10,8 +10,8 @@ from verify.kernel.expressions import Expression, subexpressions
 from verify.kernel.intervals import ZERO, Interval
 from verify.kernel.numbers import integer, rational
 from verify.kernel.rejection import require
-from verify.kernel.rules.formulas.identity import read_point
-from verify.kernel.rules.formulas.subjects import read_subject, require_defined
+from verify.kernel.rules.formulas.identity import read_symbolic_point
+from verify.kernel.rules.formulas.subjects import read_as_formula, require_defined
 
 
 def guards(expression: Expression) -> Iterator[tuple[Expression, bool, bool]]:
@@ -33,17 +33,19 @@ def guards(expression: Expression) -> Iterator[tuple[Expression, bool, bool]]:
 
 @proves("defined-everywhere", CONTINUOUS)
 def defined_everywhere(statement: Statement, evidence: Evidence, context: Context) -> None:
-    require_defined(read_subject(statement, context), evidence["defined"], context)
+    require_defined(read_as_formula(statement, context), evidence["defined"], context)
 
 
 @refutes("undefined-somewhere", CONTINUOUS)
 def undefined_somewhere(statement: Statement, evidence: Evidence, context: Context) -> None:
     """A guard has a forbidden value at a point, or must pass through zero on the segment between two."""
-    subject = read_subject(statement, context)
+    subject = read_as_formula(statement, context)
     output = subject.outputs[integer(evidence["output"], 0, len(subject.outputs) - 1)]
     index = integer(evidence["guard"], 0, 2**20)
     ((guard, may_vanish, may_be_negative),) = islice(guards(output), index, index + 1)
-    first, second = (value(at(guard, read_point(evidence[name], subject.box, context)), context) for name in "xy")
+    first, second = (
+        value(at(guard, read_symbolic_point(evidence[name], subject.box, context)), context) for name in "xy"
+    )
     vanishes = first == Interval.point(ZERO) or (first.is_negative and second.is_positive)
     require((vanishes and not may_vanish) or (first.is_negative and not may_be_negative), "it may be defined there")
 

@@ -12,7 +12,7 @@ from verify.kernel.numbers import integer
 from verify.kernel.rejection import require
 from verify.kernel.rules.formulas.identity import require_equal
 from verify.kernel.rules.formulas.scalar import oriented
-from verify.kernel.rules.formulas.subjects import Subject, read_subject, require_defined
+from verify.kernel.rules.formulas.subjects import Subject, read_as_formula, require_defined
 from verify.kernel.rules.networks.homeomorphism import OPEN_IMAGE
 
 # How the known expressions depend on the output: in any way, continuously, or so that they converge when it does.
@@ -94,26 +94,26 @@ def _solve(subject: Subject, evidence: Evidence, manner: int, context: Context) 
 
 @proves("elimination", INJECTIVE)
 def elimination(statement: Statement, evidence: Evidence, context: Context) -> None:
-    _solve(read_subject(statement, context), evidence, DETERMINED, context)
+    _solve(read_as_formula(statement, context), evidence, DETERMINED, context)
 
 
 @proves("partial-elimination", INJECTIVE)
 def partial_elimination(statement: Statement, evidence: Evidence, context: Context) -> None:
     """Some of the expressions that the output determines form an injective map."""
-    subject = read_subject(statement, context)
+    subject = read_as_formula(statement, context)
     inner = chosen(eliminate(subject, evidence, DETERMINED, context), evidence["inner"])
     context.derive(INJECTIVE(*Subject(inner, subject.box).lemma), "proved", evidence["proof"])
 
 
 @proves("continuous-elimination", EMBEDDING)
 def continuous_elimination(statement: Statement, evidence: Evidence, context: Context) -> None:
-    _solve(read_subject(statement, context), evidence, CONTINUOUSLY, context)
+    _solve(read_as_formula(statement, context), evidence, CONTINUOUSLY, context)
 
 
 @proves("closed-elimination", HOMEOMORPHISM)
 def closed_elimination(statement: Statement, evidence: Evidence, context: Context) -> None:
     """Inputs converge whenever their outputs do, so the image is closed; it is open too, and so is all of R^m."""
-    subject = read_subject(statement, context)
+    subject = read_as_formula(statement, context)
     require(len(subject.outputs) == len(subject.box), "the map changes the dimension")
     _solve(subject, evidence, CLOSED, context)
     context.cite(OPEN_IMAGE)

@@ -12,7 +12,7 @@ from verify.kernel.intervals import ZERO, read_box
 from verify.kernel.rejection import require
 
 
-def read_point(data: Any, box: Box, context: Context) -> list[Expression]:
+def read_symbolic_point(data: Any, box: Box, context: Context) -> list[Expression]:
     """A point of the box, each coordinate an expression without variables."""
     require(len(data) == len(box), "a point has the wrong number of coordinates")
     point = [context.expression(coordinate, 0) for coordinate in data]
@@ -66,6 +66,6 @@ def normal_form(statement: Statement, evidence: Evidence, context: Context) -> N
 @refutes("unequal-at-a-point", IDENTITY)
 def unequal_at_a_point(statement: Statement, evidence: Evidence, context: Context) -> None:
     left, right, box = _read(statement, context)
-    point = read_point(evidence["point"], box, context)
+    point = read_symbolic_point(evidence["point"], box, context)
     gaps = [value(at(subtract(a, b), point), context) for a, b in zip(left, right, strict=True)]
     require(any(ZERO not in gap for gap in gaps), "the two sides may agree at that point")

@@ -14,7 +14,7 @@ from verify.kernel.expressions import Expression, derivative, negate, variable
 from verify.kernel.intervals import ZERO, Interval, read_box
 from verify.kernel.numbers import rational
 from verify.kernel.rejection import Rejected, require
-from verify.kernel.rules.formulas.subjects import Subject, read_subject, require_defined
+from verify.kernel.rules.formulas.subjects import Subject, read_as_formula, require_defined
 
 MAX_MINOR = 4
 GALE_NIKAIDO = "Gale and Nikaido (1965): a map of a box whose Jacobian is everywhere a P-matrix is injective"
@@ -84,7 +84,7 @@ def separation(statement: Statement, evidence: Evidence, context: Context) -> No
     `nodes` lists a tree in preorder: null for a pair that is apart, a `cut`, or for the pair's hull an `inverse`
     or any other `proof` that the map is injective there.
     """
-    subject = read_subject(statement, context)
+    subject = read_as_formula(statement, context)
     require_defined(subject, evidence["defined"], context)
     waiting: list[tuple[Box, Box]] = [(subject.box, subject.box)]
     for node in evidence["nodes"]:
@@ -123,7 +123,7 @@ def principal_minors(outputs: Sequence[Expression]) -> list[Expression]:
 @proves("p-matrix", INJECTIVE)
 def p_matrix(statement: Statement, evidence: Evidence, context: Context) -> None:
     """Every principal minor of the Jacobian is positive everywhere on the box."""
-    subject = read_subject(statement, context)
+    subject = read_as_formula(statement, context)
     require(len(subject.outputs) == len(subject.box), "the map changes the dimension")
     require_defined(subject, evidence["defined"], context)
     for minor, hint in zip(principal_minors(subject.outputs), evidence["minors"], strict=True):
@@ -137,7 +137,7 @@ def weak_p_matrix(statement: Statement, evidence: Evidence, context: Context) ->
 
     f + εx then has a P-matrix, and is injective. A collision of the local homeomorphism f would survive a small ε.
     """
-    subject, around = read_subject(statement, context), [side.interior() for side in read_box(evidence["around"])]
+    subject, around = read_as_formula(statement, context), [side.interior() for side in read_box(evidence["around"])]
     require(len(subject.outputs) == len(subject.box), "the map changes the dimension")
     require(all(a.includes(b) for a, b in zip(around, subject.box, strict=True)), "the open box misses the domain")
     require_defined(Subject(subject.outputs, around), evidence["defined"], context)

@@ -35,7 +35,7 @@ class Subject(NamedTuple):
         return [at(output, point) for output in self.outputs]
 
 
-def read_subject(statement: Statement, context: Context) -> Subject:
+def read_as_formula(statement: Statement, context: Context) -> Subject:
     """A statement without a domain is about all of R^m."""
     graph = read_map(statement["map"], context)
     context.spend(100 * graph.inputs)

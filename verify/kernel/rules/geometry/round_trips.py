@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 from flint import arb
 
 from verify.kernel.core import Claim, Context, Evidence, Statement, proves, refutes
-from verify.kernel.expressions import negate
+from verify.kernel.expressions import Expression, negate
 from verify.kernel.numbers import rational
 from verify.kernel.rejection import require
 from verify.kernel.rules.geometry.plane import FIRST, SECOND, Plane, combine, require_identities
@@ -41,12 +41,13 @@ def _quadric(sign: str, cos: str, sin: str, context: Context) -> None:
     cosine, sine = (cos, "x1"), (sin, "x1")
     frame = Plane(sign, "0", "1")  # of x and a unit tangent u
     image = combine(cosine, FIRST, sine, SECOND)
+    tangent: list[Expression] = ["0", sine]
     height = "*", sign, frame.dot(FIRST, image)
     require_identities(
         context,
         (frame.dot(image, image), sign),
         (height, cosine),
-        *zip(combine("1", image, negate(height), FIRST), ("0", sine), strict=True),
+        *zip(combine("1", image, negate(height), FIRST), tangent, strict=True),
     )
     ends = Plane(sign, ("*", sign, cosine), sign)  # of x and a point y at distance r
     unit = combine(("/", "1", sine), SECOND, ("/", negate(cosine), sine), FIRST)

@@ -7,7 +7,7 @@ from flint import fmpz, nmod_mat
 
 from verify.kernel.claims import INJECTIVE
 from verify.kernel.core import Context, Evidence, Statement, proves
-from verify.kernel.graph import Layer, read_subject, taps
+from verify.kernel.graph import Layer, read_map_and_box, taps
 from verify.kernel.layers.linear import integers
 from verify.kernel.numbers import integer
 from verify.kernel.rejection import Rejected, require
@@ -57,7 +57,7 @@ def banded_rank(statement: Statement, evidence: Evidence, context: Context) -> N
 
     The blocks are slabs of the input, `thickness` deep along the first axis. Arithmetic is modulo a `prime`.
     """
-    conv, prime = only_layer(read_subject(statement, context)[0], "conv"), integer(evidence["prime"], 2, 2**30)
+    conv, prime = only_layer(read_map_and_box(statement, context)[0], "conv"), integer(evidence["prime"], 2, 2**30)
     require(bool(fmpz(prime).is_prime()), "the modulus is not prime")
     (channels, length, *others), (filters, depth, *_) = conv["shape"], conv["weight"].shape
     thickness, stride = integer(evidence["thickness"], 1, length), conv["strides"][0]

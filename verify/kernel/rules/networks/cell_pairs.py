@@ -7,7 +7,7 @@ from flint import fmpq
 
 from verify.kernel.claims import INJECTIVE
 from verify.kernel.core import Context, Evidence, Statement, proves
-from verify.kernel.graph import Map, read_subject
+from verify.kernel.graph import Map, read_map_and_box
 from verify.kernel.intervals import ONE, ZERO, Infinity
 from verify.kernel.layers.linear import unfold, words
 from verify.kernel.layers.pieces import Pieces, unit_pieces
@@ -95,7 +95,7 @@ def cell_pairs(statement: Statement, evidence: Evidence, context: Context) -> No
 
     A node {"unit", "cases"} has a child for each piece of the unit. A leaf lists [constraint, multiplier] pairs.
     """
-    graph, box = read_subject(statement, context)
+    graph, box = read_map_and_box(statement, context)
     system = double(graph, box, context)
     waiting = [(tree, system.first_gap(k)) for tree, k in zip(evidence["trees"], range(graph.inputs), strict=True)]
     while waiting:

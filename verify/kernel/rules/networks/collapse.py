@@ -6,7 +6,7 @@ from flint import arb, arb_mat, fmpq
 
 from verify.kernel.claims import INJECTIVE
 from verify.kernel.core import Context, Evidence, Statement, refutes
-from verify.kernel.graph import Layer, Map, head, read_subject
+from verify.kernel.graph import Layer, Map, head, read_map_and_box
 from verify.kernel.intervals import Interval
 from verify.kernel.layers.linear import Rows, integers, make_room, matrix_of
 from verify.kernel.layers.points import SHIFT_INVARIANT, jets, read_point
@@ -30,7 +30,7 @@ def dimension(layer: Layer) -> int:
 @refutes("bottleneck", INJECTIVE)
 def bottleneck(statement: Statement, evidence: Evidence, context: Context) -> None:
     """The whole map passes through `layer`, which has fewer dimensions than the input."""
-    graph, _ = read_subject(statement, context)
+    graph, _ = read_map_and_box(statement, context)
     require(dimension(head(graph, evidence["layer"]).layers[-1]) < graph.inputs, "the layer is as wide as the input")
     context.cite(INVARIANCE_OF_DOMAIN)
 
@@ -38,7 +38,7 @@ def bottleneck(statement: Statement, evidence: Evidence, context: Context) -> No
 @refutes("low-rank", INJECTIVE)
 def low_rank(statement: Statement, evidence: Evidence, context: Context) -> None:
     """The whole map passes through a linear part, from `start` to `layer`, of rank below the input's dimension."""
-    graph, _ = read_subject(statement, context)
+    graph, _ = read_map_and_box(statement, context)
     head(graph, evidence["layer"])
     matrix, _, length = integers(matrix_of(graph.part(evidence["start"], evidence["layer"]), context), context)
     context.spend(matrix.nrows() * matrix.ncols() * min(matrix.nrows(), matrix.ncols()) ** 2 * length**2 // 2000)
@@ -54,7 +54,7 @@ def _radius(evidence: Evidence) -> fmpq:
 @refutes("flat-units", INJECTIVE)
 def flat_units(statement: Statement, evidence: Evidence, context: Context) -> None:
     """Within `radius` of a `point` of the domain, fewer units of `layer` vary than there are inputs."""
-    graph, box = read_subject(statement, context)
+    graph, box = read_map_and_box(statement, context)
     spread = arb(0, 1) * _radius(evidence)
     inputs = [[x + spread, arb(0, 1)] for x in read_point(evidence["point"], box, graph.inputs, context)]
     varying = sum(not slope.is_zero() for _, slope in jets(head(graph, evidence["layer"]), inputs, context))
@@ -78,7 +78,7 @@ def _around(
 @refutes("orientation", INJECTIVE)
 def orientation(statement: Statement, evidence: Evidence, context: Context) -> None:
     """Up to `layer` the map goes from R^m to R^m, and its Jacobian determinant has opposite signs near x and y."""
-    graph, box = read_subject(statement, context)
+    graph, box = read_map_and_box(statement, context)
     part, signs = head(graph, evidence["layer"]), arb(1)
     require(part.outputs == graph.inputs, "the layer's width differs from the input's")
     context.spend(graph.inputs**3 // 2)
@@ -93,7 +93,7 @@ def orientation(statement: Statement, evidence: Evidence, context: Context) -> N
 @refutes("crossing", INJECTIVE)
 def crossing(statement: Statement, evidence: Evidence, context: Context) -> None:
     """Krawczyk's test finds a zero of f(x) - f(y) when the `free` coordinates of (x, y) move by at most `radius`."""
-    graph, box = read_subject(statement, context)
+    graph, box = read_map_and_box(statement, context)
     part, radius, m = head(graph, evidence["layer"]), _radius(evidence), graph.inputs
     free = sorted({integer(k, 0, 2 * m - 1) for k in evidence["free"]})
     x, y = (read_point(evidence[name], box, m, context) for name in "xy")

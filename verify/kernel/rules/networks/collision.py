@@ -6,7 +6,7 @@ from flint import fmpq
 
 from verify.kernel.claims import INJECTIVE
 from verify.kernel.core import Context, Evidence, Statement, refutes
-from verify.kernel.graph import Map, gather, head, read_subject
+from verify.kernel.graph import Map, gather, head, read_map_and_box
 from verify.kernel.intervals import Interval
 from verify.kernel.layers.claims import ROUNDED_INJECTIVE
 from verify.kernel.layers.linear import make_room
@@ -23,7 +23,7 @@ FORMATS: Mapping[str, tuple[int, int]] = {
 
 
 def _read(statement: Statement, evidence: Evidence, context: Context) -> tuple[Map, list[fmpq], list[fmpq]]:
-    graph, box = read_subject(statement, context)
+    graph, box = read_map_and_box(statement, context)
     x, y = (read_point(evidence[name], box, graph.inputs, context) for name in "xy")
     require(x != y, "the two inputs are the same")
     part = head(graph, evidence["layer"])

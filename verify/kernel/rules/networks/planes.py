@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from verify.kernel.claims import SECTION
 from verify.kernel.core import Context, Evidence, Statement, proves
-from verify.kernel.graph import Layer, Map, read_layer, read_subject
+from verify.kernel.graph import Layer, Map, read_layer, read_map_and_box
 from verify.kernel.intervals import LINE
 from verify.kernel.layers.claims import HOMEOMORPHISM
 from verify.kernel.layers.ranges import images
@@ -21,7 +21,7 @@ def after(plane: Layer, graph: Map) -> Map:
 @proves("onto-plane", SECTION)
 def onto_plane(statement: Statement, evidence: Evidence, context: Context) -> None:
     """With p(t) = `weight` t + `bias`, f ∘ p is a homeomorphism of R^n, so p ∘ (f ∘ p)⁻¹ is a section."""
-    graph, box = read_subject(statement, context)
+    graph, box = read_map_and_box(statement, context)
     require(set(box) == {LINE}, "the plane may leave the domain")
     images(graph, box, context)  # the map is continuous
     plane = {"op": "affine", "from": [0], "weight": evidence["weight"], "bias": evidence["bias"]}

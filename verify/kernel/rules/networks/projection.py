@@ -7,7 +7,7 @@ from flint import arb, arb_mat, fmpq, fmpq_mat
 
 from verify.kernel.claims import INJECTIVE
 from verify.kernel.core import Context, Evidence, Statement, proves
-from verify.kernel.graph import Map, read_subject
+from verify.kernel.graph import Map, read_map_and_box
 from verify.kernel.intervals import ONE, ZERO
 from verify.kernel.layers.linear import Unfolded, unfold, words
 from verify.kernel.layers.pieces import unit_pieces
@@ -99,7 +99,7 @@ def cell_cost(graph: Map, found: list[Level]) -> int:
 @proves("monotone-projection", INJECTIVE)
 def monotone_projection(statement: Statement, evidence: Evidence, context: Context) -> None:
     """The `projection` R makes v·RJv positive for every Jacobian J, on each cell that the `cuts` leave."""
-    graph, box = read_subject(statement, context)
+    graph, box = read_map_and_box(statement, context)
     form, projection = unfold(graph, context), context.tensor(evidence["projection"])
     require(projection.shape == (graph.inputs, graph.outputs), "the projection has the wrong shape")
     found = levels(graph, form, context)

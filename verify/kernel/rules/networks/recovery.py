@@ -7,7 +7,7 @@ from flint import fmpq
 
 from verify.kernel.claims import INJECTIVE
 from verify.kernel.core import Context, Evidence, Statement, proves
-from verify.kernel.graph import MATRIX, POINTWISE, Layer, Map, read_sides, read_subject
+from verify.kernel.graph import MATRIX, POINTWISE, Layer, Map, read_map_and_box, read_sides
 from verify.kernel.intervals import Infinity, Interval
 from verify.kernel.layers.linear import make_room, push
 from verify.kernel.layers.ranges import Box, images, within
@@ -111,7 +111,7 @@ class Recovery:
 @proves("recovery", INJECTIVE)
 def recovery(statement: Statement, evidence: Evidence, context: Context) -> None:
     """Elementary steps, and `lemmas` that the part from `start` to `stop` is injective, recover the input."""
-    graph, box = read_subject(statement, context)
+    graph, box = read_map_and_box(statement, context)
     boxes = images(graph, box, context)
     for lemma in evidence["lemmas"]:
         part = graph.part(lemma["start"], lemma["stop"])

@@ -9,7 +9,7 @@ from flint import fmpq, fmpq_mat, fmpz_mat, nmod_mat
 
 from verify.kernel.claims import INJECTIVE
 from verify.kernel.core import Context, Evidence, Statement, proves
-from verify.kernel.graph import Map, read_subject
+from verify.kernel.graph import Map, read_map_and_box
 from verify.kernel.intervals import ONE, ZERO, Infinity
 from verify.kernel.layers.linear import unfold, words
 from verify.kernel.layers.pieces import paid_pieces
@@ -115,7 +115,7 @@ def relu_cells(statement: Statement, evidence: Evidence, context: Context) -> No
     A node [clause, child, ...] has a child for each of the clause's rows that may be the first active one. A leaf
     [[clause, ...]] has a clause for each direction that is still unseen.
     """
-    graph, box = read_subject(statement, context)
+    graph, box = read_map_and_box(statement, context)
     arrangement = read_arrangement(graph, box, context)
     rows, units, n, residues = arrangement.rows, arrangement.units, graph.inputs, arrangement.residues()
     length = 1 + max(max(map(abs, row)) for row in rows).bit_length() // 64

@@ -7,7 +7,7 @@ from flint import fmpq, fmpq_mat
 
 from verify.kernel.core import Context, Evidence, Statement, proves
 from verify.kernel.expressions import subexpressions
-from verify.kernel.graph import Map, read_subject
+from verify.kernel.graph import Map, read_map_and_box
 from verify.kernel.intervals import ONE, Interval
 from verify.kernel.layers.claims import STABLE
 from verify.kernel.layers.linear import integers, unfold, words
@@ -46,7 +46,7 @@ def sector_form(statement: Statement, evidence: Evidence, context: Context) -> N
 
     A unit with the argument u, the output z and slopes from a to b makes its term negative or zero.
     """
-    graph, box = read_subject(statement, context)
+    graph, box = read_map_and_box(statement, context)
     form, m = unfold(graph, context), graph.inputs
     slopes, multipliers = unit_slopes(graph, box, evidence["slopes"], context), context.tensor(evidence["multipliers"])
     require(min(multipliers.values) >= 0, "a multiplier is negative")

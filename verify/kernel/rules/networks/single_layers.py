@@ -4,7 +4,7 @@ from flint import fmpz, nmod_mat
 
 from verify.kernel.claims import INJECTIVE, MONOTONE
 from verify.kernel.core import Context, Evidence, Statement, proves
-from verify.kernel.graph import Layer, Map, read_subject
+from verify.kernel.graph import Layer, Map, read_map_and_box
 from verify.kernel.intervals import read_interval
 from verify.kernel.layers.claims import STABLE
 from verify.kernel.layers.linear import integers, matrix_of
@@ -21,7 +21,7 @@ def only_layer(graph: Map, *ops: str) -> Layer:
 @proves("full-rank", INJECTIVE)
 def full_rank(statement: Statement, evidence: Evidence, context: Context) -> None:
     """The map is affine, and its matrix, cleared of denominators, has full column rank modulo a `prime`."""
-    graph, _ = read_subject(statement, context)
+    graph, _ = read_map_and_box(statement, context)
     prime = integer(evidence["prime"], 2, 2**62)
     require(bool(fmpz(prime).is_prime()), "the modulus is not prime")
     context.spend(graph.outputs * graph.inputs**2 // 1000)
@@ -39,13 +39,13 @@ def positive_stability(statement: Statement, evidence: Evidence, context: Contex
 @proves("matrix-exponential", INJECTIVE)
 def matrix_exponential(statement: Statement, evidence: Evidence, context: Context) -> None:
     """exp(A) has the inverse exp(-A), whatever A is."""
-    only_layer(read_subject(statement, context)[0], "exp_affine")
+    only_layer(read_map_and_box(statement, context)[0], "exp_affine")
 
 
 @proves("monotone-activation", INJECTIVE)
 def monotone_activation(statement: Statement, evidence: Evidence, context: Context) -> None:
     """The activation is strictly monotone on each of some `intervals`, one of which holds each side of the box."""
-    graph, box = read_subject(statement, context)
+    graph, box = read_map_and_box(statement, context)
     expression = only_layer(graph, "activation")["expression"]
     intervals = [read_interval(item["interval"]) for item in evidence["intervals"]]
     context.spend(5 * len(intervals) * len(set(box)))
@@ -69,14 +69,14 @@ def separating(layer: Layer, box: Box, context: Context) -> list[bool]:
 @proves("coordinate-slopes", INJECTIVE)
 def coordinate_slopes(statement: Statement, evidence: Evidence, context: Context) -> None:
     """On the box, every coordinate of the layer has slopes of one strict sign."""
-    graph, box = read_subject(statement, context)
+    graph, box = read_map_and_box(statement, context)
     require(all(separating(only_layer(graph, "scale", "standardize", "prelu"), box, context)), "a slope fails")
 
 
 @proves("monotone-profile", INJECTIVE)
 def monotone_profile(statement: Statement, evidence: Evidence, context: Context) -> None:
     """x -> g(|x|) x/|x| keeps lines through 0, and |g| is strictly increasing on an `interval` of all the norms."""
-    graph, box = read_subject(statement, context)
+    graph, box = read_map_and_box(statement, context)
     layer, interval = only_layer(graph, "radial"), read_interval(evidence["interval"])
     image(layer, [box], context)  # requires g(0) = 0
     require(interval.includes(radii(box, graph.inputs)), "the interval does not hold every norm")

@@ -9,8 +9,8 @@ from flint import fmpq, fmpq_mat
 from verify.kernel.claims import INJECTIVE, MONOTONE
 from verify.kernel.core import Context, Evidence, Statement, proves
 from verify.kernel.enclosure import apply, enclose, enclose_at, enclose_leaf
-from verify.kernel.expressions import Expression, fold, read_expression, subexpressions
-from verify.kernel.graph import Layer, Map, read_subject
+from verify.kernel.expressions import Expression, bottom_up, operator_of, read_expression, subexpressions
+from verify.kernel.graph import Layer, Map, read_map_and_box
 from verify.kernel.intervals import ONE, ZERO, Interval, read_interval
 from verify.kernel.layers.claims import SLOPES
 from verify.kernel.layers.linear import dot, unfold, words
@@ -31,10 +31,10 @@ def slope_range(expression: Expression, piece: Interval) -> Interval:
 
     def node(part: Expression, arguments: list[tuple[Interval, Interval]]) -> tuple[Interval, Interval]:
         values, slopes = zip(*arguments, strict=True)
-        factors = partials(part[0], values) if set(slopes) != {flat} else slopes
-        return apply(part[0], values), apply("+", [a * b for a, b in zip(factors, slopes, strict=True)])
+        factors = partials(operator_of(part), values) if set(slopes) != {flat} else slopes
+        return apply(operator_of(part), values), apply("+", [a * b for a, b in zip(factors, slopes, strict=True)])
 
-    return fold(expression, leaf, node)[1]
+    return bottom_up(expression, leaf, node)[1]
 
 
 @proves("slopes-by-derivative", SLOPES)
@@ -108,7 +108,10 @@ def read_one_neuron(graph: Map, box: Box, context: Context) -> OneNeuron:
 @proves("one-neuron", INJECTIVE)
 def one_neuron(statement: Statement, evidence: Evidence, context: Context) -> None:
     """If the profile is strictly monotone, the output determines u·x, so the neuron's value, and so x."""
-    block, interval = read_one_neuron(*read_subject(statement, context), context), read_interval(evidence["interval"])
+    block, interval = (
+        read_one_neuron(*read_map_and_box(statement, context), context),
+        read_interval(evidence["interval"]),
+    )
     require(interval.includes(block.arguments), "the interval does not hold every argument of the neuron")
     context.derive(MONOTONE(block.profile, interval), "proved", evidence["proof"])
 
@@ -127,7 +130,7 @@ def slope_corners(statement: Statement, evidence: Evidence, context: Context) ->
 
     Its weak sign is checked at the corners of the box of `slopes`, and its strict sign on every face that is included.
     """
-    graph, box = read_subject(statement, context)
+    graph, box = read_map_and_box(statement, context)
     form, boxes, m = unfold(graph, context), images(graph, box, context), graph.inputs
     require(len(form.units) <= MAX_UNITS, f"the map has more than {MAX_UNITS} units")
     by_layer = {}

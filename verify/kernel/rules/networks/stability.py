@@ -6,7 +6,7 @@ from collections import Counter
 from flint import arb, arb_mat, fmpq, fmpz_mat
 
 from verify.kernel.core import Context, Evidence, Statement, proves
-from verify.kernel.graph import MATRIX, Layer, read_subject
+from verify.kernel.graph import MATRIX, Layer, read_map_and_box
 from verify.kernel.intervals import ONE, ZERO, Interval
 from verify.kernel.layers.claims import LIPSCHITZ, STABLE
 from verify.kernel.layers.linear import dot, exponential, integers, matrix_of
@@ -44,7 +44,7 @@ def _at_most(statement: Statement, bound: fmpq) -> None:
 
 def _gram_is_definite(statement: Statement, evidence: Evidence, context: Context, sign: int) -> None:
     """Vᵀ(WᵀW - s²I)V times `sign` is strictly diagonally dominant, so sign·(WᵀW - s²I) is positive definite."""
-    graph, _ = read_subject(statement, context)
+    graph, _ = read_map_and_box(statement, context)
     square, n = read_bound(statement) ** 2, graph.inputs
     weight, denominator, length = integers(matrix_of(graph, context), context)
     basis, _, basis_length = integers(context.tensor(evidence["basis"]), context)
@@ -109,7 +109,7 @@ def accumulate_gain(layer: Layer, gains: list[fmpq], own: fmpq) -> fmpq:
 @proves("layer-gains", LIPSCHITZ)
 def layer_gains(statement: Statement, evidence: Evidence, context: Context) -> None:
     """Constants multiply along a path, add at a sum and add in squares at a concatenation."""
-    graph, box = read_subject(statement, context)
+    graph, box = read_map_and_box(statement, context)
     boxes, gains = images(graph, box, context), [ONE]
     for layer, item in zip(graph.layers, evidence["layers"], strict=True):
         joins = layer.op in ("add", "concat", "constant")
@@ -121,7 +121,7 @@ def layer_gains(statement: Statement, evidence: Evidence, context: Context) -> N
 @proves("contraction", STABLE)
 def contraction(statement: Statement, evidence: Evidence, context: Context) -> None:
     """x + g(x) is stable with 1 - L, where the `bound` L is a Lipschitz constant of g."""
-    graph, box = read_subject(statement, context)
+    graph, box = read_map_and_box(statement, context)
     _at_most(statement, 1 - read_bound(evidence))
     context.derive(LIPSCHITZ(residual_branch(graph), box, evidence["bound"]), "proved", evidence["proof"])
 
@@ -129,7 +129,7 @@ def contraction(statement: Statement, evidence: Evidence, context: Context) -> N
 @proves("stable-composition", STABLE)
 def stable_composition(statement: Statement, evidence: Evidence, context: Context) -> None:
     """The bounds of the `stages` multiply."""
-    for part, box, stage in stages(*read_subject(statement, context), evidence["stages"], context):
+    for part, box, stage in stages(*read_map_and_box(statement, context), evidence["stages"], context):
         context.spend(read_bound(stage).height_bits() * len(evidence["stages"]) // 64)
         context.derive(STABLE(part, box, stage["bound"]), "proved", stage["proof"])
     _at_most(statement, math.prod(map(read_bound, evidence["stages"]), start=ONE))
@@ -138,7 +138,7 @@ def stable_composition(statement: Statement, evidence: Evidence, context: Contex
 @proves("stable-blocks", STABLE)
 def stable_blocks(statement: Statement, evidence: Evidence, context: Context) -> None:
     """The map applies one stable map to each block of `width` inputs."""
-    graph, box = read_subject(statement, context)
+    graph, box = read_map_and_box(statement, context)
     block = block_map(graph, evidence["width"])
     context.spend(10 * len(box))
     context.derive(STABLE(block, block_box(box, block.inputs), statement["bound"]), "proved", evidence["proof"])
@@ -147,7 +147,7 @@ def stable_blocks(statement: Statement, evidence: Evidence, context: Context) ->
 @proves("stable-window", STABLE)
 def stable_window(statement: Statement, evidence: Evidence, context: Context) -> None:
     """Windows of `counts` places cover the input, and an output is in at most as many windows as one has places."""
-    small = window_map(*read_subject(statement, context), evidence["counts"])
+    small = window_map(*read_map_and_box(statement, context), evidence["counts"])
     require(bool(read_bound(statement) ** 2 * math.prod(evidence["counts"]) <= read_bound(evidence) ** 2), "too large")
     context.derive(STABLE(*small, evidence["bound"]), "proved", evidence["proof"])
 
@@ -155,7 +155,7 @@ def stable_window(statement: Statement, evidence: Evidence, context: Context) ->
 @proves("stable-branch", STABLE)
 def stable_branch(statement: Statement, evidence: Evidence, context: Context) -> None:
     """The output is a concatenation that holds a stable `value`: the input itself, or one with a `proof`."""
-    graph, box = read_subject(statement, context)
+    graph, box = read_map_and_box(statement, context)
     require(graph.layers[-1].op == "concat" and evidence["value"] in graph.layers[-1].sources, "not a branch")
     images(graph, box, context)  # the other branches are continuous
     if evidence["value"] == 0:
@@ -182,7 +182,7 @@ def one_layer_stability(layer: Layer, box: Box, evidence: Evidence, context: Con
 @proves("stable-layer", STABLE)
 def stable_layer(statement: Statement, evidence: Evidence, context: Context) -> None:
     """One layer: the least size of its slopes, 1/|exp(-A)| for exp(A), or 1 for a selection that keeps everything."""
-    graph, box = read_subject(statement, context)
+    graph, box = read_map_and_box(statement, context)
     layer = only_layer(graph, "activation", "prelu", "scale", "standardize", "select", "exp_affine")
     _at_most(statement, one_layer_stability(layer, box, evidence, context))
 
@@ -199,6 +199,6 @@ def one_neuron_stability(u: list[fmpq], v: list[fmpq], slopes: Interval) -> fmpq
 @proves("stable-neuron", STABLE)
 def stable_neuron(statement: Statement, evidence: Evidence, context: Context) -> None:
     """x + v σ(u·x + b), by the Sherman-Morrison formula over the `slopes` of σ."""
-    block = read_one_neuron(*read_subject(statement, context), context)
+    block = read_one_neuron(*read_map_and_box(statement, context), context)
     slopes = layer_slopes(block.layer, [block.arguments], evidence, context)
     _at_most(statement, one_neuron_stability(block.u, block.v, slopes))

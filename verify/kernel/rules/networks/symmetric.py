@@ -7,8 +7,8 @@ from flint import fmpq
 
 from verify.kernel.claims import INJECTIVE, MONOTONE
 from verify.kernel.core import Context, Evidence, Statement, proves
-from verify.kernel.expressions import Expression, fold, substitute
-from verify.kernel.graph import Layer, Map, gather, patches, read_subject
+from verify.kernel.expressions import Expression, bottom_up, substitute
+from verify.kernel.graph import Layer, Map, gather, patches, read_map_and_box
 from verify.kernel.intervals import INFINITY, ZERO, Interval
 from verify.kernel.layers.ranges import hull, images
 from verify.kernel.numbers import integer
@@ -32,7 +32,7 @@ def strand(graph: Map) -> Map:
 @proves("every-coordinate", INJECTIVE)
 def every_coordinate(statement: Statement, evidence: Evidence, context: Context) -> None:
     """The map applies one injective curve to each coordinate, as CReLU does."""
-    graph, box = read_subject(statement, context)
+    graph, box = read_map_and_box(statement, context)
     context.spend(10 * len(box))
     context.derive(INJECTIVE(strand(graph), [hull(box)]), "proved", evidence["proof"])
 
@@ -101,7 +101,7 @@ def _terms(layer: Layer, terms: list[Term], width: int) -> list[Term]:
 
 
 def _tree_size(expression: Expression, argument: int) -> int:
-    return 4 + fold(expression, lambda text: argument if text == "x1" else 1, lambda _, sizes: 1 + sum(sizes))
+    return 4 + bottom_up(expression, lambda text: argument if text == "x1" else 1, lambda _, sizes: 1 + sum(sizes))
 
 
 def radial_profile(graph: Map, centre: list[fmpq], width: int, context: Context) -> Expression:
@@ -122,7 +122,7 @@ def radial_profile(graph: Map, centre: list[fmpq], width: int, context: Context)
 @proves("radial-blocks", INJECTIVE)
 def radial_blocks(statement: Statement, evidence: Evidence, context: Context) -> None:
     """Each block of `width` inputs moves along its line through the `centre`, by a strictly monotone profile."""
-    graph, box = read_subject(statement, context)
+    graph, box = read_map_and_box(statement, context)
     images(graph, box, context)  # the map is continuous
     centre, width = context.tensor(evidence["centre"]).values, integer(evidence["width"], 1, graph.inputs)
     context.derive(MONOTONE(radial_profile(graph, centre, width, context), RADII), "proved", evidence["proof"])

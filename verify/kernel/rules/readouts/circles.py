@@ -10,8 +10,8 @@ from verify.kernel.intervals import LINE, ONE, ZERO, Interval
 from verify.kernel.layers.claims import HOMEOMORPHISM
 from verify.kernel.numbers import integer, rational
 from verify.kernel.rejection import require
-from verify.kernel.rules.formulas.identity import read_point, require_equal
-from verify.kernel.rules.formulas.subjects import Subject, read_expressions, read_subject
+from verify.kernel.rules.formulas.identity import read_symbolic_point, require_equal
+from verify.kernel.rules.formulas.subjects import Subject, read_as_formula, read_expressions
 
 # The two formulas in x1 are a closed path on [0, 1] that avoids the origin and winds `turns` times around it.
 WINDING = Claim("winding", ("loop", "turns"))
@@ -47,7 +47,7 @@ def _standard_covering(statement: Statement, evidence: Evidence, context: Contex
     That is a covering: an arc shorter than the circle has its translates by 2πZ for sheets. It has no section, which
     would inject a circle continuously into the line.
     """
-    subject = read_subject(statement, context)
+    subject = read_as_formula(statement, context)
     require(subject.on_whole_space, "the domain must be the whole space")
     context.derive(HOMEOMORPHISM(_unrolled(subject).map), "proved", evidence["proof"])
 
@@ -59,15 +59,15 @@ covering_has_no_section = refutes("covering-has-no-section", SECTION)(_standard_
 @proves("injective-angles", LOCALLY_INJECTIVE)
 def injective_angles(statement: Statement, evidence: Evidence, context: Context) -> None:
     """The standard covering is locally injective, and so is its composition with an injection."""
-    context.derive(INJECTIVE(*_unrolled(read_subject(statement, context)).lemma), "proved", evidence["proof"])
+    context.derive(INJECTIVE(*_unrolled(read_as_formula(statement, context)).lemma), "proved", evidence["proof"])
 
 
 def _whole_turn(statement: Statement, evidence: Evidence, context: Context) -> Interval:
     """The values of g, for a map (cos g, sin g) whose image is shown to be the whole circle."""
-    subject = read_subject(statement, context)
+    subject = read_as_formula(statement, context)
     (angle,) = _unrolled(subject).outputs
     # A turn without one of its ends still reaches every point of the circle.
-    x, y = (read_point(evidence[name], [side.closure() for side in subject.box], context) for name in "xy")
+    x, y = (read_symbolic_point(evidence[name], [side.closure() for side in subject.box], context) for name in "xy")
     inside = (all(side.includes(value(a, context)) for a, side in zip(p, subject.box, strict=True)) for p in (x, y))
     require(any(inside), "both points are outside the domain")
     excess = subtract(subtract(at(angle, y), at(angle, x)), ("*", "2", "pi"))
@@ -124,7 +124,7 @@ def _branch_point(statement: Statement, evidence: Evidence, context: Context) ->
     It then covers a disc around f(c). Every loop that avoids c has an image that winds a multiple of d times, so a
     circle in that disc, which winds once, has no lift. A section would give one, and so would a local inverse.
     """
-    subject = read_subject(statement, context)
+    subject = read_as_formula(statement, context)
     require(len(subject.outputs) == len(subject.box) == 2, "the map must be from the plane to the plane")
     centre = [str(rational(x)) for x in evidence["centre"]]
     gaps = [subtract(output, at(output, centre)) for output in subject.outputs]

@@ -9,8 +9,8 @@ from verify.kernel.expressions import Expression, subtract
 from verify.kernel.graph import LINEAR, read_map
 from verify.kernel.intervals import ONE, ZERO, Interval
 from verify.kernel.rejection import require
-from verify.kernel.rules.formulas.identity import read_point, require_equal
-from verify.kernel.rules.formulas.subjects import read_expressions, read_subject
+from verify.kernel.rules.formulas.identity import read_symbolic_point, require_equal
+from verify.kernel.rules.formulas.subjects import read_as_formula, read_expressions
 
 # Refutations of injectivity whose argument gives collisions in every neighbourhood of some point.
 LOCAL_RULES = ("bottleneck", "low-rank", "flat-units", "orientation")
@@ -36,7 +36,7 @@ def local_collision(statement: Statement, evidence: Evidence, context: Context) 
 @refutes("constant-arc", LOCALLY_INJECTIVE)
 def constant_arc(statement: Statement, evidence: Evidence, context: Context) -> None:
     """The map is constant along a path with distinct ends, so that one fibre is not discrete."""
-    subject, times = read_subject(statement, context), [Interval(ZERO, ONE)]
+    subject, times = read_as_formula(statement, context), [Interval(ZERO, ONE)]
     path = read_expressions(evidence["path"], 1, context)
     inside = (side.includes(bound(x, times, None, context)) for x, side in zip(path, subject.box, strict=True))
     require(all(inside), "the path may leave the domain")
@@ -53,8 +53,8 @@ def segment(start: Sequence[Expression], stop: Sequence[Expression]) -> list[Exp
 @refutes("merging-rays", LOCALLY_INJECTIVE)
 def merging_rays(statement: Statement, evidence: Evidence, context: Context) -> None:
     """The map agrees, point by point, on two segments that leave one centre and never meet again at equal times."""
-    subject = read_subject(statement, context)
-    centre, x, y = (read_point(evidence[name], subject.box, context) for name in ("centre", "x", "y"))
+    subject = read_as_formula(statement, context)
+    centre, x, y = (read_symbolic_point(evidence[name], subject.box, context) for name in ("centre", "x", "y"))
     require(any(ZERO not in value(subtract(a, b), context) for a, b in zip(x, y, strict=True)), "the rays may be one")
     left, right = (subject.at(segment(centre, end)) for end in (x, y))
     require_equal(left, right, [Interval(ZERO, ONE)], evidence["equal"], context)

@@ -23,7 +23,7 @@ from verify.kernel.numbers import integer
 from verify.kernel.rejection import require
 from verify.kernel.rules.formulas.identity import require_equal
 from verify.kernel.rules.formulas.scalar import oriented
-from verify.kernel.rules.formulas.subjects import Subject, read_subject
+from verify.kernel.rules.formulas.subjects import Subject, read_as_formula
 from verify.kernel.rules.readouts.ranges import require_infimum
 from verify.kernel.rules.readouts.reductions import RETRACTION, after
 
@@ -42,8 +42,9 @@ COORDINATES = {"simplex": Interval(ZERO, ONE), "sphere": Interval(-ONE, ONE), "t
 def chart(name: str, inputs: int) -> tuple[list[Expression], str]:
     """A standard map from R^inputs, and the space in which its image is dense."""
     xs = [variable(axis) for axis in range(inputs)]
-    squares = "+", *(("^", x, "2") for x in xs)
-    total, radius = ("+", *(("exp", x) for x in xs)), ("^", squares, "1/2")
+    squares: Expression = "+", *(("^", x, "2") for x in xs)
+    total: Expression = "+", *(("exp", x) for x in xs)
+    radius = "^", squares, "1/2"
     charts: dict[str, tuple[list[Expression], str]] = {
         "softmax": ([("/", ("exp", x), total) for x in xs], "simplex"),
         "angles": ([(wave, x) for x in xs for wave in ("cos", "sin")], "torus" if inputs > 1 else "sphere"),
@@ -56,7 +57,7 @@ def chart(name: str, inputs: int) -> tuple[list[Expression], str]:
     return charts[name]
 
 
-def read_space(data: Any, outputs: int) -> list[Interval]:
+def read_codomain(data: Any, outputs: int) -> list[Interval]:
     """The range of each coordinate in the space, or one range for them all."""
     if isinstance(data, str):
         require(outputs >= 2 and (data != "torus" or outputs % 2 == 0), f"no {data[:20]} has {outputs} coordinates")
@@ -69,12 +70,12 @@ def read_space(data: Any, outputs: int) -> list[Interval]:
 def misses_a_point(statement: Statement, evidence: Evidence, context: Context) -> bool:
     """Reject unless the image is dense. It then misses nothing, some closed faces, or, if True, one point."""
     graph = read_map(statement["map"], context)
-    space, sides = statement["space"], read_space(statement["space"], graph.outputs)
+    space, sides = statement["space"], read_codomain(statement["space"], graph.outputs)
     start, _ = after(RETRACTION, graph, [LINE], evidence, context)
     if start == len(graph.layers):
         require(all(side == LINE for side in sides), "a map onto R^n does not lie in a smaller space")
         return False
-    last = read_subject({"map": graph.part(start, len(graph.layers))}, context)
+    last = read_as_formula({"map": graph.part(start, len(graph.layers))}, context)
     if isinstance(space, str):
         standard, filled = chart(evidence["chart"], len(last.box))
         require(filled == space or (space, evidence["chart"]) == ("torus", "angles"), "the chart fills another space")
@@ -114,8 +115,8 @@ def known_image(statement: Statement, evidence: Evidence, context: Context) -> N
 def missed_region(statement: Statement, evidence: Evidence, context: Context) -> None:
     """One output of the last layers stays on one side of a level, and the space goes on beyond it."""
     graph = read_map(statement["map"], context)
-    sides = read_space(statement["space"], graph.outputs)
-    last = read_subject({"map": graph.part(evidence["start"], len(graph.layers))}, context)
+    sides = read_codomain(statement["space"], graph.outputs)
+    last = read_as_formula({"map": graph.part(evidence["start"], len(graph.layers))}, context)
     axis = integer(evidence["output"], 0, graph.outputs - 1)
     values = oriented(bound(last.outputs[axis], last.box, evidence["bound"], context), evidence["direction"])
     require(bool(oriented(sides[axis % len(sides)], evidence["direction"]).low < values.low), "nothing may be missed")

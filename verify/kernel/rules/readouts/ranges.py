@@ -10,9 +10,9 @@ from verify.kernel.expressions import Expression, negate
 from verify.kernel.intervals import INFINITY, ONE, ZERO, Extended, Infinity, Interval, read_box
 from verify.kernel.limits import limit
 from verify.kernel.rejection import require
-from verify.kernel.rules.formulas.identity import read_point, require_equal
+from verify.kernel.rules.formulas.identity import read_symbolic_point, require_equal
 from verify.kernel.rules.formulas.scalar import diverges
-from verify.kernel.rules.formulas.subjects import Subject, read_expressions, read_subject, require_factors
+from verify.kernel.rules.formulas.subjects import Subject, read_as_formula, read_expressions, require_factors
 
 
 def require_infimum(f: Expression, interval: Interval, least: Extended, evidence: Evidence, context: Context) -> None:
@@ -25,7 +25,7 @@ def require_infimum(f: Expression, interval: Interval, least: Extended, evidence
     excess = "+", f, str(-least)
     require(bool(bound(excess, [interval], evidence["bound"], context).low >= 0), "the image may leave the space")
     if end is None:
-        reached: Any = value(at(excess, read_point([evidence["at"]], [interval], context)), context)
+        reached: Any = value(at(excess, read_symbolic_point([evidence["at"]], [interval], context)), context)
     else:
         tail = Interval(ONE, end, True, False) if end.sign > 0 else Interval(end, -ONE, False, True)
         reached = limit(excess, tail.intersection(interval), end)
@@ -37,7 +37,7 @@ def _through_an_interval(verdict: str, statement: Statement, evidence: Evidence,
 
     A section s of the map gives the section g ∘ s of F on J. Conversely, sections of F and of g ∘ γ compose with γ.
     """
-    subject = read_subject(statement, context)
+    subject = read_as_formula(statement, context)
     inner = context.expression(evidence["inner"], len(subject.box))
     outer = require_factors(subject, [inner], evidence, context)
     values, times = read_box([evidence["values"], evidence["times"]])
@@ -50,7 +50,7 @@ def _through_an_interval(verdict: str, statement: Statement, evidence: Evidence,
     for f, side, given in zip((along, negate(along)), (values, -values), evidence["ends"], strict=True):
         require_infimum(f, times.closure(), side.low, given, context)
         if side.low_closed:  # a limit is not enough
-            read_point([given["at"]], [times], context)
+            read_symbolic_point([given["at"]], [times], context)
     if verdict == "proved":
         context.derive(SECTION(*Subject([along], [times]).lemma), verdict, evidence["lifted"])
     context.derive(SECTION(*Subject(outer, [values]).lemma), verdict, evidence["proof"])

@@ -13,7 +13,7 @@ from verify.kernel.numbers import Tensor, integer
 from verify.kernel.rejection import require
 from verify.kernel.rules.formulas.elimination import CONTINUOUSLY, chosen, eliminate
 from verify.kernel.rules.formulas.identity import require_equal
-from verify.kernel.rules.formulas.subjects import Subject, factors, read_subject, require_defined, require_factors
+from verify.kernel.rules.formulas.subjects import Subject, factors, read_as_formula, require_defined, require_factors
 
 # The map takes R^m onto R^n, and has a section there.
 RETRACTION = Claim("onto-with-section", ("map",))
@@ -26,7 +26,7 @@ Reduction = Callable[[Claim, str, Statement, Evidence, Context], None]
 
 def _equivalent(claim: Claim, verdict: str, statement: Statement, evidence: Evidence, context: Context) -> None:
     """If f and g are continuous functions of each other, a homeomorphism of their images turns one into the other."""
-    subject = read_subject(statement, context)
+    subject = read_as_formula(statement, context)
     inner = chosen(eliminate(subject, evidence, CONTINUOUSLY, context), evidence["inner"])
     require_factors(subject, inner, evidence, context)
     context.derive(claim(*Subject(inner, subject.box).lemma), verdict, evidence["proof"])
@@ -34,7 +34,7 @@ def _equivalent(claim: Claim, verdict: str, statement: Statement, evidence: Evid
 
 def _closed_curve(claim: Claim, verdict: str, statement: Statement, evidence: Evidence, context: Context) -> None:
     """The map is F ∘ g, where F has the period 2π and no other collision: an embedding after (cos g, sin g)."""
-    subject = read_subject(statement, context)
+    subject = read_as_formula(statement, context)
     angle = context.expression(evidence["inner"], len(subject.box))
     curve = Subject(require_factors(subject, [angle], evidence, context), [LINE])
     require_defined(curve, evidence["defined"], context)
@@ -46,9 +46,9 @@ def _closed_curve(claim: Claim, verdict: str, statement: Statement, evidence: Ev
 
 def _rewritten(claim: Claim, verdict: str, statement: Statement, evidence: Evidence, context: Context) -> None:
     """Another `map` is the same function on the domain, divided into layers that the rules about stages can use."""
-    subject = read_subject(statement, context)
+    subject = read_as_formula(statement, context)
     other = claim(evidence["map"], statement["domain"])
-    outputs, box = read_subject(other, context)
+    outputs, box = read_as_formula(other, context)
     require(len(box) == len(subject.box), "the two maps differ in their inputs")
     require_equal(subject.outputs, outputs, box, evidence["equal"], context)
     context.derive(other, verdict, evidence["proof"])
@@ -56,7 +56,7 @@ def _rewritten(claim: Claim, verdict: str, statement: Statement, evidence: Evide
 
 def _product(claim: Claim, verdict: str, statement: Statement, evidence: Evidence, context: Context) -> None:
     """A product of maps on disjoint variables has the property exactly when every factor has."""
-    found, uses_all = factors(read_subject(statement, context), context)
+    found, uses_all = factors(read_as_formula(statement, context), context)
     if verdict == "refuted":
         context.derive(claim(*found[integer(evidence["factor"], 0, len(found) - 1)].lemma), verdict, evidence["proof"])
         return

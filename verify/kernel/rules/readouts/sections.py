@@ -13,13 +13,13 @@ from verify.kernel.layers.claims import HOMEOMORPHISM
 from verify.kernel.numbers import rational
 from verify.kernel.rejection import require
 from verify.kernel.rules.formulas.collisions import read_fold
-from verify.kernel.rules.formulas.identity import read_point, require_equal
+from verify.kernel.rules.formulas.identity import read_symbolic_point, require_equal
 from verify.kernel.rules.formulas.scalar import direction, diverges
 from verify.kernel.rules.formulas.subjects import (
     Subject,
+    read_as_formula,
     read_expressions,
     read_part,
-    read_subject,
     require_defined,
     restricted,
 )
@@ -41,7 +41,7 @@ def _require_same_images(
 @proves("right-inverse", GIVEN_SECTION)
 def right_inverse(statement: Statement, evidence: Evidence, context: Context) -> None:
     """ρ(s(ρ(x))) = ρ(x) on the domain. A formula is continuous wherever it is defined."""
-    subject = read_subject(statement, context)
+    subject = read_as_formula(statement, context)
     section = read_expressions(statement["section"], len(subject.outputs), context)
     _require_same_images(subject, [at(item, subject.outputs) for item in section], subject.box, evidence, context)
 
@@ -49,14 +49,14 @@ def right_inverse(statement: Statement, evidence: Evidence, context: Context) ->
 @refutes("no-right-inverse", GIVEN_SECTION)
 def no_right_inverse(statement: Statement, evidence: Evidence, context: Context) -> None:
     """At the image of one point, s is undefined, leaves the domain, or is not mapped back."""
-    subject = read_subject(statement, context)
+    subject = read_as_formula(statement, context)
     section = read_expressions(statement["section"], len(subject.outputs), context)
     require(len(section) == len(subject.box), "a section has one formula for each input")
     lifted = [at(item, subject.outputs) for item in section]
     if "undefined" in evidence:
         context.derive(CONTINUOUS(*Subject(lifted, subject.box).lemma), "refuted", evidence["undefined"])
         return
-    point = read_point(evidence["point"], subject.box, context)
+    point = read_symbolic_point(evidence["point"], subject.box, context)
     found = [at(item, point) for item in lifted]
     if all(ZERO in value(x, context) - side for x, side in zip(found, subject.box, strict=True)):
         gaps = (value(subtract(a, b), context) for a, b in zip(subject.at(found), subject.at(point), strict=True))
@@ -82,7 +82,7 @@ def standard_section(statement: Statement, evidence: Evidence, context: Context)
 @proves("same-image", SECTION)
 def same_image(statement: Statement, evidence: Evidence, context: Context) -> None:
     """A part of the domain has the whole image, as it holds a period or every point can be moved into it."""
-    subject = read_subject(statement, context)
+    subject = read_as_formula(statement, context)
     part = read_part(evidence["sides"], subject.box)
     if "period" in evidence:
         (window,) = part
@@ -97,7 +97,7 @@ def same_image(statement: Statement, evidence: Evidence, context: Context) -> No
 @proves("onto-slice", SECTION)
 def onto_slice(statement: Statement, evidence: Evidence, context: Context) -> None:
     """With some inputs fixed, the others are mapped homeomorphically onto all of R^n."""
-    subject = read_subject(statement, context)
+    subject = read_as_formula(statement, context)
     require_defined(subject, evidence["defined"], context)
     part = restricted(subject, evidence["sides"])
     require(part.on_whole_space, "the free inputs must range over R")
@@ -132,7 +132,7 @@ def _require_lowest(
         curvature = bound(derivative(derivative(branch)), [basin], evidence["curvature"], context)
         require(curvature.is_positive, "the basin may not be convex")
         run = run.hull(basin)
-    excess = subtract(g, at(g, read_point([evidence["point"]], [run], context)))
+    excess = subtract(g, at(g, read_symbolic_point([evidence["point"]], [run], context)))
     for side, hint in zip(outside(interval, run), evidence["outside"], strict=True):
         require(bool(bound(excess, [side], hint, context).low >= 0), "a lower value may lie outside the run")
 
@@ -140,7 +140,7 @@ def _require_lowest(
 @proves("monotone-run", SECTION)
 def monotone_run(statement: Statement, evidence: Evidence, context: Context) -> None:
     """The function is strictly monotone on an interval on which it takes all its values."""
-    (expression,), (interval,) = read_subject(statement, context)
+    (expression,), (interval,) = read_as_formula(statement, context)
     bound(expression, [interval], evidence["defined"], context)
     (run,) = read_part([evidence["run"]], [interval])
     rising = direction(expression, run, evidence["monotone"], context)
@@ -160,10 +160,10 @@ def windows(interval: Interval, folds: Sequence[Interval]) -> list[Interval]:
 @refutes("folds-apart", SECTION)
 def folds_apart(statement: Statement, evidence: Evidence, context: Context) -> None:
     """The values of a section form an interval without a fold, and each such interval misses some value."""
-    (expression,), (interval,) = read_subject(statement, context)
+    (expression,), (interval,) = read_as_formula(statement, context)
     folds = [read_fold(expression, interval, fold, context) for fold in evidence["folds"]]
     for window, missed in zip(windows(interval, folds), evidence["missed"], strict=True):
-        gap = subtract(expression, at(expression, read_point([missed["point"]], [interval], context)))
+        gap = subtract(expression, at(expression, read_symbolic_point([missed["point"]], [interval], context)))
         require(ZERO not in bound(gap, [window], missed["bound"], context), "the value may be taken in the window")
 
 
@@ -178,7 +178,7 @@ def endless_folds(statement: Statement, evidence: Evidence, context: Context) ->
 
     The values of a section would form an interval without a fold, so a bounded one, on which f is bounded.
     """
-    subject = read_subject(statement, context)
+    subject = read_as_formula(statement, context)
     (interval,), wave = subject.box, context.expression(evidence["wave"], 2)
     require_equal(subject.outputs, [at(wave, ["x1", "x1"])], subject.box, evidence["equal"], context)
     bound(wave, [interval.closure(), LINE], evidence["defined"], context)

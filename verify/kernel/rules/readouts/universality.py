@@ -20,7 +20,7 @@ from verify.kernel.numbers import integer, rational
 from verify.kernel.rejection import require
 from verify.kernel.rules.approximation.floors import RELU, degree
 from verify.kernel.rules.formulas.scalar import direction
-from verify.kernel.rules.readouts.images import AVOIDABLE, COLLARED, read_space
+from verify.kernel.rules.readouts.images import AVOIDABLE, COLLARED, read_codomain
 
 # The models are continuous maps from the domain to the space, and are dense among all such maps. A null space is the
 # readout's image.
@@ -81,7 +81,7 @@ def read_architecture(statement: Statement, context: Context) -> Architecture:
     require(readout is None or readout.inputs == core.outputs, "the readout does not fit the core")
     if statement["space"] is not None:
         require(readout is not None, "without a readout the space is R^n, and is written null")
-        read_space(statement["space"], readout.outputs if readout else 0)
+        read_codomain(statement["space"], readout.outputs if readout else 0)
     sides = read_sides(statement["domain"], features.inputs if features else core.inputs)
     return Architecture(features, sides, core, readout)
 
@@ -173,10 +173,10 @@ def deep_core(statement: Statement, evidence: Evidence, context: Context) -> Non
 def pointwise_function(graph: Map) -> Expression:
     """The one function that a map of one layer applies to every coordinate."""
     (layer,) = graph.layers
-    if layer.op == "activation":
-        return layer["expression"]
-    require(layer.op == "formula" and graph.inputs == graph.outputs == 1, "the map is not one activation")
-    return layer["expressions"][0]
+    if layer.op != "activation":
+        require(layer.op == "formula" and graph.inputs == graph.outputs == 1, "the map is not one activation")
+    function: Expression = layer["expression"] if layer.op == "activation" else layer["expressions"][0]
+    return function
 
 
 @proves("regular-ends", UNIVERSAL)
