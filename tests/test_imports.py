@@ -2,6 +2,8 @@
 
 import ast
 import sys
+from collections import defaultdict
+from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 
 import pytest
@@ -78,3 +80,36 @@ def test_imports_point_one_way():
 )
 def test_a_wrong_import_is_noticed(file, name):
     assert list(forbidden(PACKAGE / file, [name]))
+
+
+def cycle(imported):
+    """A cycle among the files and folders of any one folder, or None. `imported` maps modules to what they import."""
+    needs = defaultdict(set)
+    for module, names in imported.items():
+        for name in names:
+            source, target = module.split("."), name.split(".")
+            shared = next((k for k, (a, b) in enumerate(zip(source, target, strict=False)) if a != b), 0)
+            if shared:
+                needs[".".join(source[: shared + 1])].add(".".join(target[: shared + 1]))
+    try:
+        TopologicalSorter(needs).prepare()
+    except CycleError as error:
+        return error.args[1]
+    return None
+
+
+def test_imports_form_no_cycle():
+    modules = {".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts): path for path in PACKAGE.rglob("*.py")}
+    assert cycle({module: list(imports(path)) for module, path in modules.items()}) is None
+
+
+@pytest.mark.parametrize(
+    "imported",
+    [
+        {"verify.a.x": ["verify.a.y.Name"], "verify.a.y": ["verify.a.z"], "verify.a.z": ["verify.a.x.name"]},
+        {"verify.a.x": ["verify.b.y"], "verify.b.z": ["verify.a.w"]},
+    ],
+    ids=["of files", "of folders"],
+)
+def test_a_cycle_is_noticed(imported):
+    assert cycle(imported)

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from verify.certificates import certificate, exact, proof
+from verify.checks.findings import holds, show_pair, total_work
 from verify.checks.injectivity.boxes import Region, read_sides
-from verify.checks.injectivity.findings import holds, show_pair, total_work
 from verify.checks.injectivity.proposals import show_box, stated_domain
 from verify.errors import InputError
 from verify.kernel.layers.claims import ROUNDED_INJECTIVE

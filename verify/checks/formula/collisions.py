@@ -9,9 +9,9 @@ import numpy as np
 from flint import arb, ctx, fmpq
 
 from verify.certificates import proof
+from verify.checks.findings import Finding, refuted, show_point
 from verify.checks.formula import structure
 from verify.checks.identity import sample
-from verify.checks.injectivity.findings import Finding, refuted, show_point
 from verify.checks.scalar import find_fold, points
 from verify.checks.scalar.budget import NotFound
 from verify.checks.scalar.folds import FINE_PRECISION, sampled_folds, slope_sign

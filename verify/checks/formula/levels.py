@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import combinations, islice
-from typing import TYPE_CHECKING
 
 from flint import fmpq
 
+from verify.checks.formula.knowledge import Knowledge
 from verify.checks.formula.structure import collected, combination, tidy
 from verify.checks.identity import equality
 from verify.checks.scalar import rewriting
@@ -26,9 +26,6 @@ from verify.kernel.expressions import (
     variables,
 )
 from verify.kernel.intervals import LINE, POSITIVE, ZERO
-
-if TYPE_CHECKING:
-    from verify.checks.formula.elimination import Elimination
 
 MAX_QUANTITIES = 4
 MAX_KNOWN = 64
@@ -110,7 +107,7 @@ def determinant(matrix: Sequence[Sequence[Expression]]) -> Expression:
     return tidy(("+", *(("*", str((-1) ** k), matrix[0][k], determinant(m)) for k, m in enumerate(minors))))
 
 
-def find_level(solver: "Elimination") -> None:
+def find_level(solver: Knowledge) -> None:
     """Learn a quantity q of which q(f(x)) is a monotone function."""
     outputs, size = solver.subject.outputs, len(solver.box)
     if len(outputs) != size or not solver.first_time("levels"):
@@ -123,7 +120,7 @@ def find_level(solver: "Elimination") -> None:
                     return law(solver, quantity, rows)
 
 
-def _learn_image(solver: "Elimination", quantity: Expression, image: Expression) -> int:
+def _learn_image(solver: Knowledge, quantity: Expression, image: Expression) -> int:
     """The place of q(f(x)), which is to equal `image`, among the known expressions."""
     solver.by_formula(quantity, image)
     if image not in solver.names:
@@ -131,14 +128,14 @@ def _learn_image(solver: "Elimination", quantity: Expression, image: Expression)
     return solver.known.index(image)
 
 
-def _by_shift(solver: "Elimination", quantity: Expression, rows: Sequence[Row]) -> None:
+def _by_shift(solver: Knowledge, quantity: Expression, rows: Sequence[Row]) -> None:
     """q(f(x)) − q(x) depends on q(x) alone, as in a planar flow."""
     origin = ["0"] * len(rows)
     change = "+", at(quantity, _image(rows, origin)), negate(at(quantity, origin))
     _learn_image(solver, quantity, at(tidy(("+", "x1", change)), [quantity]))
 
 
-def _by_ratio(solver: "Elimination", quantity: Expression, rows: Sequence[Row]) -> None:
+def _by_ratio(solver: Knowledge, quantity: Expression, rows: Sequence[Row]) -> None:
     """q(f(x))/q(x) depends on q(x) alone, as in a twist."""
     point = [str(k + 2) for k in range(len(rows))]
     ratio = "/", at(quantity, _image(rows, point)), at(quantity, point)
@@ -146,7 +143,7 @@ def _by_ratio(solver: "Elimination", quantity: Expression, rows: Sequence[Row]) 
     _learn_image(solver, quantity, at(law, [quantity]))
 
 
-def _by_stretch(solver: "Elimination", quantity: Expression, rows: Sequence[Row]) -> None:
+def _by_stretch(solver: Knowledge, quantity: Expression, rows: Sequence[Row]) -> None:
     """q is a squared radius r², and the map takes r to r·G(r), which is simpler to differentiate than its square."""
     signs, radius = solver.signs, ("^", quantity, "1/2")
     factor = _in_radius(rows[0][0].get("x1", "0"))
@@ -161,7 +158,7 @@ def _by_stretch(solver: "Elimination", quantity: Expression, rows: Sequence[Row]
     solver.by_formula(("^", solver.names[radius], "2"), quantity)
 
 
-def solve(solver: "Elimination") -> None:
+def solve(solver: Knowledge) -> None:
     """Cramer's rule, for known expressions that are affine in the unknown variables with known coefficients."""
     size, count = len(solver.box), len(solver.known)
     if size == 1 or count > MAX_KNOWN:
@@ -181,7 +178,7 @@ def solve(solver: "Elimination") -> None:
                 _by_radius(solver, names[0], *equations[0])
 
 
-def _cramer(solver: "Elimination", names: Sequence[str], equations: Sequence[tuple[int, Row]]) -> None:
+def _cramer(solver: Knowledge, names: Sequence[str], equations: Sequence[tuple[int, Row]]) -> None:
     matrix = [list(slopes.values()) for _, (slopes, _) in equations]
     right = [subtract(variable(index), rest) for index, (_, rest) in equations]
     bottom = determinant(matrix)
@@ -192,7 +189,7 @@ def _cramer(solver: "Elimination", names: Sequence[str], equations: Sequence[tup
         solver.by_formula(("/", top, bottom), name)
 
 
-def _by_radius(solver: "Elimination", name: str, index: int, row: Row) -> None:
+def _by_radius(solver: Knowledge, name: str, index: int, row: Row) -> None:
     """From x·G(s) to x, where G vanishes with the squared radius s."""
     signs, inputs, coefficient = solver.signs, len(solver.box), at(row[0][name], solver.known)
     size = next((item for item in quantities([("*", coefficient)]) if item in solver.names), None)

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from verify.certificates import certificate, exact, proof
+from verify.checks.findings import Finding
 from verify.checks.formula import plots, search
 from verify.checks.formula.continuity import find_singularity, written
-from verify.checks.injectivity.findings import Finding
 from verify.kernel.claims import INJECTIVE
 from verify.kernel.rules.formulas.subjects import Subject
 from verify.maps.formula import Formula
@@ -41,10 +41,10 @@ def evidence_fields(subject: Subject | None, found: Finding) -> dict[str, Any]:
     return fields
 
 
-def injectivity(formula: Formula, domain: Sequence[str], seed: int) -> Proposal:
+def injectivity(formula: Formula, domain: Sequence[str], collide: search.Collide) -> Proposal:
     subject = written(formula, domain)
     claim = f"{shortened(str(formula), 200)} is continuous and injective on {show_domain(domain)}."
-    found = discontinuity(subject, "no-continuous-injection") or search.decide(subject, seed)
+    found = discontinuity(subject, "no-continuous-injection") or search.decide(subject, collide)
     if found is None:
         reason = (
             "No rule proves it, and no collision was found within the budget. "

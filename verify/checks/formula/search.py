@@ -4,39 +4,40 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from verify.certificates import proof
+from verify.checks.findings import Finding, holds, proved
 from verify.checks.formula import collisions, jacobians, structure
 from verify.checks.formula.elimination import Elimination
-from verify.checks.injectivity.findings import Finding, holds, proved
-from verify.checks.injectivity.findings import attempt as in_floats
-from verify.checks.injectivity.search import Search
 from verify.checks.scalar.budget import STEPS, NotFound, attempt
 from verify.checks.scalar.signs import Signs
 from verify.kernel.claims import INJECTIVE
 from verify.kernel.expressions import variable
 from verify.kernel.rules.formulas.subjects import Subject
 
+# A numerical search for collisions, which treats the formula as a layer like any other.
+Collide = Callable[[Subject], Finding | None]
+
 
 def is_scalar(subject: Subject) -> bool:
     return len(subject.box) == len(subject.outputs) == 1
 
 
-def decide(subject: Subject, seed: int) -> Finding | None:
+def decide(subject: Subject, collide: Collide) -> Finding | None:
     """Whether a formula is injective. Each guess has a budget of its own, and must pass the kernel."""
-    for search in _searches(subject, seed):
+    for search in _searches(subject, collide):
         found = attempt(search)()
         if found is not None and holds(INJECTIVE(*subject.lemma), found.verdict, found.proof):
             return found
     return None
 
 
-def _searches(subject: Subject, seed: int) -> Iterator[Callable[[], Finding | None]]:
+def _searches(subject: Subject, collide: Collide) -> Iterator[Callable[[], Finding | None]]:
     yield lambda: collisions.on_lattice(subject)
-    yield lambda: refute(subject, seed, thorough=False)
+    yield lambda: refute(subject, collide, thorough=False)
     yield lambda: by_elimination(subject)
     if not is_scalar(subject):
-        yield lambda: _by_floats(subject, seed)
+        yield lambda: collide(subject)
         yield lambda: by_jacobian(subject)
-    yield lambda: refute(subject, seed, thorough=True)
+    yield lambda: refute(subject, collide, thorough=True)
     if not is_scalar(subject):
         yield lambda: collisions.turning(subject)
         yield lambda: collisions.turned_over(subject)
@@ -81,12 +82,7 @@ def by_jacobian(subject: Subject) -> Finding:
     return proved(reason, "partial-elimination", inner=latest, proof=lemma, **peeled.evidence)
 
 
-def _by_floats(subject: Subject, seed: int) -> Finding | None:
-    """The searches for collisions of layer graphs: lost dimensions, changes of orientation and crossings."""
-    return in_floats(Search(seed).refute)(structure.graph_of(subject).exact, list(subject.box), True)
-
-
-def refute(subject: Subject, seed: int, thorough: bool) -> Finding | None:
+def refute(subject: Subject, collide: Collide, thorough: bool) -> Finding | None:
     """A collision of the formula, of an inner function of it, or along an axis."""
     signs = Signs()
     if found := None if thorough else collisions.periodic(signs, subject):
@@ -95,8 +91,8 @@ def refute(subject: Subject, seed: int, thorough: bool) -> Finding | None:
         return collisions.folded(signs, subject, thorough)
     for inner, outer in collisions.inner_maps(subject):
         simpler = Subject(inner, subject.box)
-        found = refute(simpler, seed, thorough) or (
-            _by_floats(simpler, seed) if thorough and not is_scalar(simpler) else None
+        found = refute(simpler, collide, thorough) or (
+            collide(simpler) if thorough and not is_scalar(simpler) else None
         )
         if found:
             evidence = structure.factorisation(signs, subject, inner, outer)
@@ -104,6 +100,6 @@ def refute(subject: Subject, seed: int, thorough: bool) -> Finding | None:
             by = proof("inner-collision", inner=inner, proof=found.proof, **evidence)
             return replace(found, proof=by, reason=reason + found.reason)
     for sides, line in collisions.axes(subject):
-        if found := refute(line, seed, thorough):
+        if found := refute(line, collide, thorough):
             return collisions.on_axis(sides, found)
     return None

@@ -8,8 +8,8 @@ import numpy as np
 from flint import fmpq
 
 from verify.certificates import Proof, proof
+from verify.checks.findings import attempt, holds
 from verify.checks.injectivity.boxes import proper
-from verify.checks.injectivity.findings import attempt, holds
 from verify.checks.scalar import points, prove_monotone
 from verify.kernel.expressions import KINKS, Expression, subexpressions, subtract
 from verify.kernel.graph import Layer

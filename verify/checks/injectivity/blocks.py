@@ -8,10 +8,10 @@ import numpy as np
 from scipy.optimize import linprog
 
 from verify.certificates import proof
+from verify.checks.findings import Finding, attempt, checked, proved
 from verify.checks.injectivity import stability
 from verify.checks.injectivity.activations import likely_slopes, monotony, slope_evidence
 from verify.checks.injectivity.boxes import enclosures
-from verify.checks.injectivity.findings import Finding, attempt, checked, proved
 from verify.checks.injectivity.sectors import sector_bound
 from verify.kernel.core import Context
 from verify.kernel.expressions import read_expression

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from flint import fmpq
 
-from verify.checks.injectivity.findings import attempt
+from verify.checks.findings import attempt
 from verify.kernel.core import Context
 from verify.kernel.graph import Layer, Map
 from verify.kernel.intervals import LINE, Interval, read_box

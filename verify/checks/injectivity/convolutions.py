@@ -5,8 +5,8 @@ import math
 import numpy as np
 from flint import fmpq, fmpz_mat
 
+from verify.checks.findings import Finding, attempt, checked, collision, proved
 from verify.checks.injectivity.boxes import Region, exact_point
-from verify.checks.injectivity.findings import Finding, attempt, checked, collision, proved
 from verify.checks.injectivity.local_collisions import MAX_POINT
 from verify.checks.injectivity.matrices import PRIMES
 from verify.kernel.core import Context

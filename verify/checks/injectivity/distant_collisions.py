@@ -8,9 +8,7 @@ import numpy as np
 from flint import fmpq_mat
 from scipy import linalg
 
-from verify.checks.injectivity.activations import extreme_slopes
-from verify.checks.injectivity.boxes import Region, exact_point
-from verify.checks.injectivity.findings import (
+from verify.checks.findings import (
     Finding,
     attempt,
     checked,
@@ -20,6 +18,8 @@ from verify.checks.injectivity.findings import (
     show_point,
     total_work,
 )
+from verify.checks.injectivity.activations import extreme_slopes
+from verify.checks.injectivity.boxes import Region, exact_point
 from verify.checks.injectivity.local_collisions import is_rational, on_cell
 from verify.kernel.core import Context
 from verify.kernel.graph import LINEAR, Map

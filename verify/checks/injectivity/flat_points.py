@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from scipy import sparse, special
 
+from verify.checks.findings import total_work
 from verify.checks.injectivity.activations import flats
 from verify.checks.injectivity.boxes import Region
-from verify.checks.injectivity.findings import total_work
 from verify.kernel.graph import LINEAR, Map
 from verify.maps import forward
 from verify.maps.numeric import Floats

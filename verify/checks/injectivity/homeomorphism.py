@@ -3,7 +3,7 @@
 from itertools import pairwise
 
 from verify.certificates import Proof, proof
-from verify.checks.injectivity.findings import attempt, holds
+from verify.checks.findings import attempt, holds
 from verify.checks.injectivity.search import Search
 from verify.checks.injectivity.stability import stability
 from verify.checks.scalar import prove_onto_line

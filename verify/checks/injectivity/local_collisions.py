@@ -7,9 +7,9 @@ from flint import fmpq, fmpq_mat, fmpz_mat
 from numpy.typing import NDArray
 from scipy import linalg
 
+from verify.checks.findings import Finding, attempt, checked, collision, refuted, total_work
 from verify.checks.injectivity.activations import is_piecewise_linear
 from verify.checks.injectivity.boxes import Region, exact_point
-from verify.checks.injectivity.findings import Finding, attempt, checked, collision, refuted, total_work
 from verify.checks.injectivity.flat_points import has_jacobian
 from verify.kernel.core import Context
 from verify.kernel.graph import LINEAR, Layer, Map, gather

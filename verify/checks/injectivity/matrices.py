@@ -8,7 +8,7 @@ import numpy as np
 from flint import fmpq
 
 from verify.certificates import Proof, proof
-from verify.checks.injectivity.findings import Finding, attempt, checked, holds, proved
+from verify.checks.findings import Finding, attempt, checked, holds, proved
 from verify.kernel.core import Context
 from verify.kernel.graph import LINEAR, Map, positions
 from verify.kernel.intervals import LINE

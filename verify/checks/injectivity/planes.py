@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from verify.checks.findings import Finding, attempt, proved, total_work
 from verify.checks.injectivity.boxes import SCALES
-from verify.checks.injectivity.findings import Finding, attempt, proved, total_work
 from verify.checks.injectivity.homeomorphism import prove_homeomorphism
 from verify.kernel.intervals import LINE
 from verify.kernel.layers.ranges import Box

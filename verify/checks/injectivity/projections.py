@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from verify.checks.injectivity.findings import Finding, attempt, checked, proved
+from verify.checks.findings import Finding, attempt, checked, proved
 from verify.kernel.core import Context
 from verify.kernel.graph import LINEAR, Map
 from verify.kernel.layers.linear import unfold

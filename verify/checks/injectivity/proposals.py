@@ -5,8 +5,9 @@ from dataclasses import replace
 from typing import Any
 
 from verify.certificates import certificate, exact
+from verify.checks import formula
+from verify.checks.findings import Finding, attempt
 from verify.checks.injectivity.boxes import loose_enclosures, read_sides, spell
-from verify.checks.injectivity.findings import Finding, attempt
 from verify.checks.injectivity.matrices import is_linear
 from verify.checks.injectivity.search import Search
 from verify.checks.injectivity.stability import stability
@@ -130,11 +131,10 @@ def stable(graph: Graph, box: Box) -> Proposal | None:
 
 def decide(graph: Graph, domain: Sequence[str], seed: int, search: Search | None = None) -> Proposal:
     """Whether the map is injective on the domain."""
-    from verify.checks import formula  # which in turn uses this package's collisions
-
+    search = search or Search(seed)
     if graph.formula is not None:
-        return formula.injectivity(graph.formula, tuple(domain), seed)
-    return whole(graph, read_sides(domain), search or Search(seed))
+        return formula.injectivity(graph.formula, tuple(domain), search.collide)
+    return whole(graph, read_sides(domain), search)
 
 
 def find_collision(graph: Graph, domain: Sequence[str], seed: int) -> Proposal | None:

@@ -8,11 +8,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from verify.certificates import exact
+from verify.checks import formula
+from verify.checks.findings import Finding, attempt, checked, proved, total_work
+from verify.checks.formula.search import Collide
 from verify.checks.injectivity import blocks, convolutions, distant_collisions, local_collisions, matrices
 from verify.checks.injectivity.activations import has_flats, is_piecewise_linear, linear_pieces
 from verify.checks.injectivity.boxes import Region, enclosures, proper, spell
 from verify.checks.injectivity.cell_pairs import PairSearch
-from verify.checks.injectivity.findings import Finding, attempt, checked, proved, total_work
 from verify.checks.injectivity.flat_points import flat_points
 from verify.checks.injectivity.projections import monotone_projection
 from verify.checks.injectivity.relu_cells import CellSearch, Stopped
@@ -59,8 +61,8 @@ class Stage(NamedTuple):
 class Prover:
     """One question's searches for proofs. They share a random generator, and remember what they found of each part."""
 
-    def __init__(self, seed: int) -> None:
-        self.seed = seed
+    def __init__(self, seed: int, collide: Collide) -> None:
+        self.collide = collide
         self.rng = np.random.default_rng(seed)
         self.memory: dict[Any, tuple[Map, Finding | None]] = {}
         # Refutations that the search for a proof came across.
@@ -242,11 +244,10 @@ class Prover:
 
     def by_formula(self, graph: Map, box: Box) -> Finding | None:
         """A small graph, written out and handed to the searches about formulas."""
-        from verify.checks import formula  # which in turn uses this package's collisions
 
         def search() -> Finding | None:
             written = Formula(graph.inputs, formula_map(graph, Context()).layers[0]["expressions"])
-            answer = formula.injectivity(written, tuple(spell(spread(box, graph.inputs))), self.seed)
+            answer = formula.injectivity(written, tuple(spell(spread(box, graph.inputs))), self.collide)
             if answer.certificate is None:
                 return None
             verdict, lemma = (

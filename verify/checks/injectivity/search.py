@@ -2,18 +2,22 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from itertools import chain, islice
 
 import numpy as np
 
+from verify.checks.findings import Finding, attempt, checked, collision, refuted, total_work
+from verify.checks.formula import search as formula_search
+from verify.checks.formula.structure import graph_of
 from verify.checks.injectivity import convolutions, distant_collisions, local_collisions, matrices
 from verify.checks.injectivity.activations import has_flats
 from verify.checks.injectivity.boxes import Region, exact_point
-from verify.checks.injectivity.findings import Finding, checked, collision, refuted, total_work
 from verify.checks.injectivity.flat_points import flat_corners, flat_points
 from verify.checks.injectivity.prover import MAX_MERGED, Prover, span
 from verify.kernel.graph import Map
 from verify.kernel.layers.ranges import Box
+from verify.kernel.rules.formulas.subjects import Subject
 from verify.kernel.rules.networks.collapse import dimension
 from verify.maps.forward import floats
 from verify.maps.graph import cuts
@@ -29,8 +33,21 @@ def _flat_inputs(graph: Map, region: Region) -> Iterator[Floats]:
             yield from flat_corners(graph, value, region)
 
 
+def formula_collision(seed: int, subject: Subject) -> Finding | None:
+    """A collision of a formula, by the searches of layer graphs: lost dimensions, folds and crossings."""
+    return attempt(Search(seed).refute)(graph_of(subject).exact, list(subject.box), True)
+
+
+def decide_formula(subject: Subject, seed: int) -> Finding | None:
+    """Whether a formula that is known to be continuous is injective."""
+    return formula_search.decide(subject, partial(formula_collision, seed))
+
+
 class Search(Prover):
     """The quick proofs come first, then refutations, and only then the thorough proofs, which enumerate."""
+
+    def __init__(self, seed: int) -> None:
+        super().__init__(seed, partial(formula_collision, seed))
 
     def decide(self, graph: Map, box: Box, explicit: bool = True) -> Finding | None:
         """With `explicit`, a refutation names two exact inputs wherever they can be had."""

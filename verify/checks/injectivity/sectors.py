@@ -6,9 +6,9 @@ import numpy as np
 from scipy import linalg
 
 from verify.certificates import encode, proof
+from verify.checks.findings import attempt, holds
 from verify.checks.injectivity.activations import slope_evidence
 from verify.checks.injectivity.boxes import enclosures
-from verify.checks.injectivity.findings import attempt, holds
 from verify.checks.injectivity.matrices import Bound, short
 from verify.kernel.core import Context
 from verify.kernel.graph import LINEAR, Map

@@ -8,9 +8,9 @@ import numpy as np
 from flint import fmpq
 
 from verify.certificates import proof
+from verify.checks.findings import attempt
 from verify.checks.injectivity.activations import likely_slopes, slope_evidence
 from verify.checks.injectivity.boxes import enclosures, loose_enclosures, proper, spell
-from verify.checks.injectivity.findings import attempt
 from verify.checks.injectivity.matrices import Bound, blocks, is_linear, short, singular_bound, window_counts
 from verify.checks.injectivity.sectors import sector_bound
 from verify.kernel.core import Context

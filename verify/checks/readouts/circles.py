@@ -6,10 +6,10 @@ import numpy as np
 from flint import fmpq
 
 from verify.certificates import Proof, proof
+from verify.checks.findings import Finding, proved, refuted, show_point
 from verify.checks.formula import collisions, structure
 from verify.checks.injectivity.boxes import Region
 from verify.checks.injectivity.distant_collisions import crossing
-from verify.checks.injectivity.findings import Finding, proved, refuted, show_point
 from verify.checks.readouts.common import homeomorphism
 from verify.checks.scalar import points, rewriting
 from verify.checks.scalar.budget import NotFound, attempt

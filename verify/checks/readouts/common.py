@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterable
 
 from verify.certificates import Proof, proof
 from verify.checks import injectivity
+from verify.checks.findings import Finding, holds, proved
 from verify.checks.formula.elimination import Elimination
 from verify.checks.formula.structure import subject_of
-from verify.checks.injectivity.findings import Finding, holds, proved
 from verify.checks.injectivity.search import Search
 from verify.checks.injectivity.stability import stability
 from verify.checks.scalar.budget import attempt

@@ -7,10 +7,10 @@ from functools import partial
 import numpy as np
 
 from verify.certificates import proof
+from verify.checks.findings import Finding, proved, refuted
 from verify.checks.formula import collisions, search, structure
 from verify.checks.identity import equality
-from verify.checks.injectivity.findings import Finding, proved, refuted
-from verify.checks.injectivity.search import Search
+from verify.checks.injectivity.search import Search, decide_formula
 from verify.checks.readouts import circles, reductions
 from verify.checks.readouts.common import Guess, embedding, first_accepted, onto_prefixes
 from verify.checks.scalar.budget import attempt
@@ -59,7 +59,7 @@ def local_injectivity(graph: Graph, box: Box, seed: int) -> Finding | None:
 
     def by_angles() -> Finding | None:
         inner = circles.unrolled(structure.subject_of(graph, box))
-        found = search.decide(inner, seed)
+        found = decide_formula(inner, seed)
         reason = f"{structure.shown(inner)} is injective, and t ↦ (cos t, sin t) is so on every short interval."
         return found and proved(reason, "injective-angles", proof=found.proof)
 
@@ -74,7 +74,7 @@ def fold(graph: Graph, box: Box, seed: int) -> Finding | None:
 def _fold_guesses(graph: Graph, box: Box, seed: int) -> Iterator[Guess]:
     subject = attempt(structure.subject_of)(graph, box)
     if subject is not None and search.is_scalar(subject):
-        yield lambda: _local(search.decide(subject, seed))
+        yield lambda: _local(decide_formula(subject, seed))
         return
     finder = Search(seed)
     yield lambda: _local(finder.bottleneck(graph.exact))

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from verify.checks.findings import Finding, holds, refuted
 from verify.checks.formula.structure import subject_of
 from verify.checks.identity import equality
-from verify.checks.injectivity.findings import Finding, holds, refuted
 from verify.checks.readouts.common import onto_prefixes
 from verify.checks.readouts.ranges import infimum
 from verify.checks.scalar.budget import NotFound, attempt

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from verify.certificates import certificate, proof
+from verify.checks.findings import Finding, proved, refuted
 from verify.checks.formula import plots
 from verify.checks.formula.proposals import discontinuity, evidence_fields
 from verify.checks.formula.structure import subject_of
 from verify.checks.identity import equality
 from verify.checks.injectivity.boxes import read_sides
-from verify.checks.injectivity.findings import Finding, proved, refuted
 from verify.checks.injectivity.proposals import show_box, with_notes
 from verify.checks.readouts import circles, coverings, images, lifting, sections
 from verify.checks.readouts.images import Space

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from verify.certificates import proof
+from verify.checks.findings import Finding
 from verify.checks.formula import structure
 from verify.checks.identity import equality, sample
-from verify.checks.injectivity.findings import Finding
 from verify.checks.readouts.common import Decide, Guess
 from verify.checks.scalar import points
 from verify.checks.scalar.budget import NotFound, attempt

@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 
 from verify.certificates import Proof, proof
-from verify.checks.formula import jacobians, polynomials, search, structure
+from verify.checks.findings import Finding
+from verify.checks.formula import jacobians, polynomials, structure
 from verify.checks.formula.elimination import Elimination
 from verify.checks.identity import equality
-from verify.checks.injectivity.findings import Finding
+from verify.checks.injectivity.search import decide_formula
 from verify.checks.readouts.common import Decide, embedding, onto_prefixes
 from verify.checks.scalar import points, rewriting
 from verify.checks.scalar.budget import STEPS, NotFound
@@ -161,7 +162,7 @@ def by_closed_curve(claim: Claim, decide: Decide, subject: Subject, seed: int) -
 def _injectivity(arc: Subject, seed: int) -> Proof:
     with (signs := Signs(STEPS // 2)).trying():
         return jacobians.separation(signs, arc)
-    found = search.decide(arc, seed)
+    found = decide_formula(arc, seed)
     if found is None or found.verdict != "proved":
         raise NotFound
     return found.proof

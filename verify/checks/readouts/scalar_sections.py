@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from flint import fmpq
 
+from verify.checks.findings import Finding, proved, refuted
 from verify.checks.formula.structure import tidy
 from verify.checks.identity import equality
-from verify.checks.injectivity.findings import Finding, proved, refuted
 from verify.checks.scalar import points
 from verify.checks.scalar.budget import NotFound
 from verify.checks.scalar.folds import Fold, find_fold, is_fold

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from flint import fmpq
 
+from verify.checks.findings import Finding, holds, proved, refuted, show_point
 from verify.checks.formula import structure
 from verify.checks.formula.continuity import find_singularity
 from verify.checks.identity import equality, exact_point, sample
-from verify.checks.injectivity.findings import Finding, holds, proved, refuted, show_point
 from verify.checks.injectivity.planes import onto_plane
 from verify.checks.readouts import circles, ranges, reductions, scalar_sections
 from verify.checks.readouts.common import Guess, embedding, first_accepted, homeomorphism

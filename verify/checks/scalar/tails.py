@@ -2,20 +2,17 @@
 
 from collections.abc import Iterator
 from functools import partial
-from typing import TYPE_CHECKING
 
 from verify.checks.scalar import points, rewriting
 from verify.checks.scalar.budget import NotFound
+from verify.checks.scalar.enclosures import Enclosures
 from verify.checks.scalar.goals import Found, Goal, assembled, has_kinks
 from verify.kernel.bounds import Box
 from verify.kernel.expressions import Expression, arguments_of, derivative, operator_of, variables
 from verify.kernel.intervals import Infinity, Interval
 
-if TYPE_CHECKING:
-    from verify.checks.scalar.signs import Signs
 
-
-def on_tail(signs: "Signs", expression: Expression, tail: Interval, goal: Goal, nested: bool = False) -> Found:
+def on_tail(signs: Enclosures, expression: Expression, tail: Interval, goal: Goal, nested: bool = False) -> Found:
     def tightly(expression: Expression, box: Box, goal: Goal) -> Found:
         return goal.by(signs.defined(expression, box) if nested else tight(signs, expression, tail))
 
@@ -31,7 +28,7 @@ def on_tail(signs: "Signs", expression: Expression, tail: Interval, goal: Goal, 
 
 
 def _terms(
-    signs: "Signs", expression: Expression, box: Box, goal: Goal, scale: Expression = "1"
+    signs: Enclosures, expression: Expression, box: Box, goal: Goal, scale: Expression = "1"
 ) -> Iterator[Expression]:
     """The terms of scale·expression as a sum; one that plainly has the sign is kept whole."""
     name, arguments = operator_of(expression), arguments_of(expression)
@@ -44,7 +41,7 @@ def _terms(
         yield "*", scale, expression
 
 
-def by_one_term(signs: "Signs", expression: Expression, tail: Interval, goal: Goal) -> Found:
+def by_one_term(signs: Enclosures, expression: Expression, tail: Interval, goal: Goal) -> Found:
     """One term of the right sign outweighs all those of the wrong one, and the others only help."""
     weak = Goal(goal.sign, order=goal.order)
     terms = list(_terms(signs, expression, [tail], weak))
@@ -61,11 +58,11 @@ def by_one_term(signs: "Signs", expression: Expression, tail: Interval, goal: Go
     raise NotFound
 
 
-def each_on_tail(signs: "Signs", product: Expression, box: Box, goal: Goal) -> Found:
+def each_on_tail(signs: Enclosures, product: Expression, box: Box, goal: Goal) -> Found:
     return signs.by_parts(product, box, goal, lambda factor, _, goal: on_tail(signs, factor, box[0], goal))
 
 
-def tight(signs: "Signs", expression: Expression, tail: Interval) -> Found:
+def tight(signs: Enclosures, expression: Expression, tail: Interval) -> Found:
     """On a tail, bound each product like x·exp(−x) by its value at the start, where it shrinks from there."""
     found = signs.defined(expression, [tail])
     if found.values.is_bounded or isinstance(expression, str) or found.hint is not None:

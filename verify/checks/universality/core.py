@@ -6,7 +6,7 @@ from typing import Any
 
 from flint import fmpq
 
-from verify.checks.injectivity.findings import Finding, proved
+from verify.checks.findings import Finding, proved
 from verify.checks.scalar import points, rewriting, tails
 from verify.checks.scalar.budget import NotFound, attempt
 from verify.checks.scalar.signs import Signs

@@ -7,8 +7,8 @@ from typing import Any
 
 from verify.certificates import Proof, certificate, exact, proof
 from verify.checks import injectivity, readouts
+from verify.checks.findings import holds
 from verify.checks.injectivity.boxes import read_sides
-from verify.checks.injectivity.findings import holds
 from verify.checks.injectivity.proposals import show_box
 from verify.checks.readouts import images
 from verify.checks.readouts import proposals as readout_proposals

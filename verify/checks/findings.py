@@ -1,4 +1,4 @@
-"""What a search about a layer graph finds, and the kernel's opinion of a guess."""
+"""What a search about a map finds, and the kernel's opinion of a guess."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
