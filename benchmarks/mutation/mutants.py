@@ -102,9 +102,6 @@ class Guards(Rewriter):
             node.args[0] = _probe("condition", ast.Constant(mutant), self.visit(node.args[0]))
             self.in_condition = False
             return node
-        if _called(node) == "zip" and "strict=True" in map(ast.unparse, node.keywords):
-            mutant = self.add(f"truncate zip({', '.join(map(ast.unparse, node.args))})")
-            return _probe("zipped", ast.Constant(mutant), *map(self.visit, node.args))
         return self.generic_visit(node)
 
     def visit_BoolOp(self, node: ast.BoolOp) -> ast.AST:
@@ -151,7 +148,7 @@ def _changed(node: ast.expr) -> Iterator[ast.expr]:
 
 
 def _is_bookkeeping(node: ast.AST) -> bool:
-    """Whether it bears only on what a certificate may cost, or is left to `Guards`."""
+    """Whether it bears only on what a certificate may cost, or is left to `Guards` or to the lint rule on `zip`."""
     match node:
         case ast.FunctionDef(name=name):
             return name in COSTS

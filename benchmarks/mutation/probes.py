@@ -5,7 +5,7 @@ differently. A test that notes no difference cannot kill the mutant, so it need 
 """
 
 import operator
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -50,15 +50,6 @@ def watching(mutant: int) -> Iterator[None]:
     try:
         yield
     except Exception:
-        noticed.add(mutant)
-        raise
-
-
-def zipped(mutant: int, *iterables: Iterable[Any]) -> Iterator[tuple[Any, ...]]:
-    """The mutant stops at the end of the shortest."""
-    try:
-        yield from zip(*iterables, strict=mutant != active)
-    except ValueError:
         noticed.add(mutant)
         raise
 

@@ -1,10 +1,11 @@
 """Certificates: a statement, a verdict, and the rule and evidence that are to connect them."""
 
 import importlib
-import pkgutil
+import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cache
+from pathlib import Path
 from typing import Any, TypeAlias
 
 from flint import ctx
@@ -17,6 +18,8 @@ FORMAT = 1
 PRECISION = 128
 MAX_STEPS = 200_000_000
 MAX_NESTING = 64
+
+DECLARATION = re.compile(r'(?:proves|refutes)\(\s*"([^"]+)"')
 
 Statement: TypeAlias = Mapping[str, Any]
 Evidence: TypeAlias = Mapping[str, Any]
@@ -65,16 +68,29 @@ def refutes(name: str, claim: Claim) -> Callable[[Argument], Rule]:
 
 
 @cache
+def rule_modules() -> Mapping[str, str]:
+    """The module that declares each rule, read from the sources so that no module need be loaded to be found."""
+    kernel = Path(__file__).parent
+    modules: dict[str, str] = {}
+    for path in sorted(kernel.glob("rules/**/*.py")):
+        for name in DECLARATION.findall(path.read_text(encoding="utf-8")):
+            if name in modules:
+                raise RuntimeError(f"two rules are named {name}")
+            modules[name] = ".".join([__package__, *path.relative_to(kernel).with_suffix("").parts])
+    return modules
+
+
+@cache
+def find_rule(name: str) -> Rule:
+    """The rule of this name. Only its own module is loaded, with what that imports."""
+    require(name in rule_modules(), f"there is no rule named {str(name)[:40]!r}")
+    members = vars(importlib.import_module(rule_modules()[name])).values()
+    return next(member for member in members if isinstance(member, Rule) and member.name == name)
+
+
 def rules() -> Mapping[str, Rule]:
-    """Every rule defined under `verify.kernel.rules`, alone or in a tuple, by name."""
-    package = importlib.import_module("verify.kernel.rules")
-    found: dict[str, Rule] = {}
-    for module in pkgutil.walk_packages(package.__path__, package.__name__ + "."):
-        members = vars(importlib.import_module(module.name)).values()
-        for rule in (item for member in members for item in (member if type(member) is tuple else [member])):
-            if isinstance(rule, Rule) and found.setdefault(rule.name, rule) is not rule:
-                raise RuntimeError(f"two rules are named {rule.name}")
-    return found
+    """Every rule, by name."""
+    return {name: find_rule(name) for name in rule_modules()}
 
 
 class Context:
@@ -115,8 +131,7 @@ class Context:
 
         A rule that needs a lemma builds the lemma's statement itself, so evidence cannot swap it for another.
         """
-        require(proof["rule"] in rules(), f"there is no rule named {str(proof['rule'])[:40]!r}")
-        rule = rules()[proof["rule"]]
+        rule = find_rule(proof["rule"])
         require(statement["claim"] == rule.claim.name, f"rule {rule.name} is about the claim {rule.claim.name!r}")
         require(statement.keys() == {"claim", *rule.claim.fields}, f"this claim has the fields {rule.claim.fields}")
         require(verdict == rule.verdict, f"rule {rule.name} can only conclude {rule.verdict}")

@@ -92,7 +92,7 @@ def is_variable(expression: Expression) -> TypeGuard[str]:
     return isinstance(expression, str) and expression[0] == "x"
 
 
-def is_number(expression: Expression) -> TypeGuard[str]:
+def is_number(expression: object) -> TypeGuard[str]:
     return isinstance(expression, str) and expression[0] not in "xp"
 
 

@@ -227,8 +227,10 @@ def _size(op: str, fields: Mapping[str, Any], widths: tuple[int, ...]) -> int:
 def positions(fields: Mapping[str, Any], kernel: Sequence[int]) -> list[int]:
     """How many places a sliding window takes along each axis."""
     pads, axes = fields["pads"], len(kernel)
-    along = zip(fields["shape"][1:], kernel, fields["strides"], fields["dilations"], pads, pads[axes:], strict=False)
     require(len(fields["shape"]) - 1 == len(fields["strides"]) == len(fields["dilations"]) == axes, "unequal axes")
+    along = zip(
+        fields["shape"][1:], kernel, fields["strides"], fields["dilations"], pads[:axes], pads[axes:], strict=True
+    )
     counts = [(n + before + after - d * (k - 1) - 1) // s + 1 for n, k, s, d, before, after in along]
     require(min(counts) >= 1, "a window is larger than its input")
     return counts
@@ -237,9 +239,8 @@ def positions(fields: Mapping[str, Any], kernel: Sequence[int]) -> list[int]:
 def taps(layer: Layer) -> list[list[list[int]]]:
     """For each axis and each place along it, the indices under the window; those outside the input are padding."""
     kernel = layer["weight"].shape[2:] if layer.op == "conv" else layer["kernel"]
-    along = zip(
-        positions(layer.fields, kernel), kernel, layer["strides"], layer["dilations"], layer["pads"], strict=False
-    )
+    counts, before = positions(layer.fields, kernel), layer["pads"][: len(kernel)]
+    along = zip(counts, kernel, layer["strides"], layer["dilations"], before, strict=True)
     return [[[p * s + t * d - pad for t in range(k)] for p in range(count)] for count, k, s, d, pad in along]
 
 

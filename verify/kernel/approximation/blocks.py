@@ -96,7 +96,7 @@ def _interpolant(
     slopes = [(v - u) / (b - a) for (a, u), (b, v) in pairwise(zip(knots, values, strict=True))]
     deviation = max(
         abs(value + slope * (right - left) - weight * end)
-        for (left, right), (_, end), value, slope in zip(slabs, ends, values, slopes, strict=False)
+        for (left, right), (_, end), value, slope in zip(slabs, ends, values[:-1], slopes, strict=True)
     )
     changes = pairwise([ZERO, *slopes, ZERO])
     units = [Unit([arb(1)], arb(-knot), [arb(b - a)]) for knot, (a, b) in zip(knots, changes, strict=True)]

@@ -146,9 +146,8 @@ class _Unrolling:
 
     def relu(self, value: fmpq_poly) -> fmpq_poly:
         self.context.spend(2 * len(value))
-        ends = [
-            (c * a, c * b) if c > 0 else (c * b, c * a) for c, (a, b) in zip(value.coeffs(), self.ranges, strict=False)
-        ]
+        terms = zip(value.coeffs(), self.ranges[: len(value)], strict=True)
+        ends = [(c * a, c * b) if c > 0 else (c * b, c * a) for c, (a, b) in terms]
         low, high = sum((a for a, _ in ends), ZERO), sum((b for _, b in ends), ZERO)
         if low >= 0 or high <= 0:
             return value if low >= 0 else fmpq_poly()

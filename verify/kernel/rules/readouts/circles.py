@@ -27,7 +27,7 @@ _TIMES = [Interval(ZERO, ONE)]
 def angles(outputs: Sequence[Expression]) -> tuple[list[Expression], list[Expression]]:
     """The angles of the leading (cos, sin) pairs, and the outputs that follow them."""
     found: list[Expression] = []
-    for cosine, sine in zip(outputs[::2], outputs[1::2], strict=False):
+    for cosine, sine in zip(outputs[:-1:2], outputs[1::2], strict=True):
         if cosine[0] != "cos" or sine != ("sin", cosine[1]):
             break
         found.append(cosine[1])

@@ -94,12 +94,11 @@ def antipodes(statement: Statement, evidence: Evidence, context: Context) -> Non
     width = min(model.core.widths)
     require(model.core.grow == "depth" and model.readout is None, "this needs fixed widths and no readout")
     require(width < min(model.inputs, model.core.outputs), "no layer is narrower than both ends")
-    halves = [(side.high + -side.low) * fmpq(1, 2) for side in model.sides[: width + 1]]
     floor = rational(evidence["floor"])
-    fits = (
-        half > floor or (half == floor and side.is_compact) for half, side in zip(halves, model.sides, strict=False)
-    )
-    require(bool(floor > 0) and all(fits), "the cube does not fit in the domain")
+    require(bool(floor > 0), "the floor is not positive")
+    for side in model.sides[: width + 1]:
+        half = (side.high + -side.low) * fmpq(1, 2)
+        require(half > floor or (half == floor and side.is_compact), "the cube does not fit in the domain")
     context.cite("The Borsuk–Ulam theorem")
 
 

@@ -1,11 +1,10 @@
 """Sections and coverings, reduced to those of simpler maps."""
 
-from collections.abc import Callable
 from functools import partial
 
 from verify.kernel.bounds import period
 from verify.kernel.claims import COVERING, EMBEDDING, INJECTIVE, LOCALLY_INJECTIVE, SECTION
-from verify.kernel.core import Claim, Context, Evidence, Rule, Statement, proves, refutes
+from verify.kernel.core import Claim, Context, Evidence, Statement, proves, refutes
 from verify.kernel.graph import Map, read_map, read_sides
 from verify.kernel.intervals import LINE, ZERO, Interval
 from verify.kernel.layers.claims import HOMEOMORPHISM
@@ -20,8 +19,6 @@ RETRACTION = Claim("onto-with-section", ("map",))
 
 # Modulo 2π, any two points lie together in one of these.
 ARCS = ("[0,4]", "[2,7]", "[4,9]")
-
-Reduction = Callable[[Claim, str, Statement, Evidence, Context], None]
 
 
 def _equivalent(claim: Claim, verdict: str, statement: Statement, evidence: Evidence, context: Context) -> None:
@@ -89,24 +86,31 @@ def _staged(claim: Claim, verdict: str, statement: Statement, evidence: Evidence
             context.derive(EMBEDDING(rest, [LINE]), "proved", evidence["after"])
 
 
-def _rules(name: str, reduction: Reduction) -> tuple[Rule, ...]:
-    return tuple(
-        Rule(
-            f"{name}-{'' if verdict == 'proved' else 'no-'}{claim.name}",
-            claim,
-            verdict,
-            partial(reduction, claim, verdict),
-        )
-        for claim in (SECTION, COVERING)
-        for verdict in ("proved", "refuted")
-    )
+equivalent_section = proves("equivalent-section", SECTION)(partial(_equivalent, SECTION, "proved"))
+equivalent_no_section = refutes("equivalent-no-section", SECTION)(partial(_equivalent, SECTION, "refuted"))
+equivalent_covering = proves("equivalent-covering", COVERING)(partial(_equivalent, COVERING, "proved"))
+equivalent_no_covering = refutes("equivalent-no-covering", COVERING)(partial(_equivalent, COVERING, "refuted"))
 
+closed_curve_section = proves("closed-curve-section", SECTION)(partial(_closed_curve, SECTION, "proved"))
+closed_curve_no_section = refutes("closed-curve-no-section", SECTION)(partial(_closed_curve, SECTION, "refuted"))
+closed_curve_covering = proves("closed-curve-covering", COVERING)(partial(_closed_curve, COVERING, "proved"))
+closed_curve_no_covering = refutes("closed-curve-no-covering", COVERING)(partial(_closed_curve, COVERING, "refuted"))
 
-equivalent = _rules("equivalent", _equivalent)
-closed_curve = _rules("closed-curve", _closed_curve)
-rewritten = _rules("rewritten", _rewritten)
-product = _rules("product", _product)
-staged = _rules("staged", _staged)
+rewritten_section = proves("rewritten-section", SECTION)(partial(_rewritten, SECTION, "proved"))
+rewritten_no_section = refutes("rewritten-no-section", SECTION)(partial(_rewritten, SECTION, "refuted"))
+rewritten_covering = proves("rewritten-covering", COVERING)(partial(_rewritten, COVERING, "proved"))
+rewritten_no_covering = refutes("rewritten-no-covering", COVERING)(partial(_rewritten, COVERING, "refuted"))
+
+product_section = proves("product-section", SECTION)(partial(_product, SECTION, "proved"))
+product_no_section = refutes("product-no-section", SECTION)(partial(_product, SECTION, "refuted"))
+product_covering = proves("product-covering", COVERING)(partial(_product, COVERING, "proved"))
+product_no_covering = refutes("product-no-covering", COVERING)(partial(_product, COVERING, "refuted"))
+
+staged_section = proves("staged-section", SECTION)(partial(_staged, SECTION, "proved"))
+staged_no_section = refutes("staged-no-section", SECTION)(partial(_staged, SECTION, "refuted"))
+staged_covering = proves("staged-covering", COVERING)(partial(_staged, COVERING, "proved"))
+staged_no_covering = refutes("staged-no-covering", COVERING)(partial(_staged, COVERING, "refuted"))
+
 staged_fold = refutes("staged-fold", LOCALLY_INJECTIVE)(partial(_staged, LOCALLY_INJECTIVE, "refuted"))
 product_fold = refutes("product-fold", LOCALLY_INJECTIVE)(partial(_product, LOCALLY_INJECTIVE, "refuted"))
 
