@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from verify.cli.main import execute
+from verify.runner.kinds import KINDS
 
 ROOT = Path(__file__).parents[1]
 PAGES = sorted(path.relative_to(ROOT).as_posix() for path in [*ROOT.glob("README.md"), *ROOT.glob("docs/**/*.md")])
@@ -61,7 +62,7 @@ def test_links_lead_somewhere(page):
 
 def test_every_kind_of_case_is_listed():
     listed = re.findall("`([a-z-]+)`", (ROOT / "docs/cases.md").read_text(encoding="utf-8"))
-    assert {path.stem.replace("_", "-") for path in ROOT.glob("verify/runner/kinds/[a-z]*.py")} <= set(listed)
+    assert set(KINDS) <= set(listed)
 
 
 def test_a_wrong_example_is_noticed(capsys):

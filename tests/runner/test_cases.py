@@ -70,7 +70,7 @@ def test_a_malformed_case_names_its_file_and_the_cause(tmp_path, message):
 
 
 def test_a_reader_that_crashes_fails_only_its_own_case(tmp_path, monkeypatch):
-    monkeypatch.setattr(explained, "read", lambda spec: 1 / 0)
+    monkeypatch.setattr(explained, "explained_case", lambda spec: 1 / 0)
     case = read(tmp_path, CLEAN)
     with pytest.raises(RuntimeError, match="ZeroDivisionError"):
         case.search(0)

@@ -1,8 +1,6 @@
 """Case files: one claim each, in TOML."""
 
-import importlib
 import os
-import pkgutil
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -16,7 +14,7 @@ from verify.maps.spec import Spec
 from verify.maps.toml_file import QUOTES_ADVICE, read_toml
 from verify.names import numerical_order
 from verify.results import VERDICTS, Proposal
-from verify.runner import kinds
+from verify.runner.kinds import KINDS, read_kind
 
 FORMS = ("printed", "repaired", "instance", "violation", "claim")
 MAX_COMPLAINTS = 10
@@ -61,11 +59,10 @@ def read_case(path: Path, id: str) -> Case:
         "expected": spec.choice("expected", [verdict for verdict in VERDICTS if verdict != "error"]),
     }
     check = spec.table("check")
-    names = [module.name for module in pkgutil.iter_modules(kinds.__path__) if not module.name.startswith("_")]
-    kind = check.choice("kind", [name.replace("_", "-") for name in names])
+    kind = check.choice("kind", sorted(KINDS))
     try:
         with spec.field("check"):
-            search = importlib.import_module(f"{kinds.__name__}.{kind.replace('-', '_')}").read(check)
+            search = read_kind(kind, check)
         spec.refuse_unread()
     except InputError:
         raise

@@ -44,7 +44,7 @@ def test_an_expectation_changes_the_exit_code_and_never_the_verdict(run_cases, t
 
 
 def test_one_crashing_case_is_an_error_and_the_rest_run(run_cases, monkeypatch):
-    monkeypatch.setattr(explained, "read", lambda spec: tasks.crash)
+    monkeypatch.setattr(explained, "explained_case", lambda spec: tasks.crash)
     code, results = run_cases(crash=("undecided", EXPLAINED), square=("refuted", SQUARE))
     assert (code, results["crash"]["verdict"], results["square"]["verdict"]) == (1, "error", "refuted")
 

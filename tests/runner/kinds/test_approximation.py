@@ -1,9 +1,8 @@
-import importlib
-
 import pytest
 
 from verify.errors import InputError
 from verify.maps.spec import Spec
+from verify.runner.kinds import read_kind
 
 FIT = {"target": "x", "domain": "[0,1]", "tolerance": "0.1"}
 STEP = {"box": [[0, 1]], "height": 1}
@@ -30,4 +29,4 @@ STEP = {"box": [[0, 1]], "height": 1}
 )
 def test_a_malformed_case_names_its_field(kind, fields, field):
     with pytest.raises(InputError, match=f"my.toml: field '{field}'"):
-        importlib.import_module(f"verify.runner.kinds.{kind}").read(Spec(fields, "my.toml"))
+        read_kind(kind.replace("_", "-"), Spec(fields, "my.toml"))

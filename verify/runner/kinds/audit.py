@@ -1,7 +1,6 @@
 """A short audit of a built-in adapter. A case file is data, so it cannot name an adapter file, which is code."""
 
 from collections import Counter
-from collections.abc import Callable
 from functools import partial
 
 from verify import figures
@@ -14,6 +13,7 @@ from verify.audit.target import built_in, find_target, hang_up
 from verify.errors import InputError
 from verify.maps.spec import Spec
 from verify.results import Proposal
+from verify.runner.kinds import Search
 
 
 def _audit(target: str, ops: list[str], dtype: str, seed: int) -> Proposal:
@@ -37,7 +37,7 @@ def _audit(target: str, ops: list[str], dtype: str, seed: int) -> Proposal:
     return Proposal("audit", claim, reason, verdict="supported" if cells else "skipped", fields=fields)
 
 
-def read(spec: Spec) -> Callable[[int], Proposal]:
+def audit_case(spec: Spec) -> Search:
     target = spec.choice("target", built_in())
     with spec.field("ops"):
         ops = matching(spec.texts("ops"))

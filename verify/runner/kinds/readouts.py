@@ -1,0 +1,73 @@
+"""Sections, coverings, loops, images and universality."""
+
+from functools import partial
+
+from verify.checks.readouts import proposals
+from verify.checks.readouts.images import read_targets
+from verify.checks.readouts.proposals import covering, lifts, local_injectivity, winding
+from verify.checks.readouts.sections import read_section
+from verify.checks.universality import Architecture, conclusion
+from verify.checks.universality.architecture import Core, Hidden
+from verify.kernel.intervals import MAX_DIMENSION
+from verify.maps.case_graph import read_graph
+from verify.maps.spec import Spec
+from verify.runner.kinds import Search
+from verify.runner.kinds.maps import domain, formula, map_on_domain
+
+
+def section_case(spec: Spec) -> Search:
+    """Has a map a section on its image? With `section`, a formula in the outputs: is that one?"""
+    graph, domain = map_on_domain(spec)
+    if "section" not in spec:
+        return partial(proposals.section, graph, domain)
+    with spec.field("section"):
+        return partial(proposals.given_section, graph, domain, read_section(spec.text("section"), graph))
+
+
+def covering_case(spec: Spec) -> Search:
+    """Is a map a covering of its image?"""
+    return partial(covering, *map_on_domain(spec))
+
+
+def locally_injective_case(spec: Spec) -> Search:
+    """Has every point of a map's domain a neighbourhood on which it is injective?"""
+    return partial(local_injectivity, *map_on_domain(spec))
+
+
+def winding_case(spec: Spec) -> Search:
+    """The winding number of a `loop`, two functions of x on [0, 1], around the origin."""
+    return partial(winding, formula(spec, "loop", outputs=2))
+
+
+def lifts_case(spec: Spec) -> Search:
+    """Can the map of the circle that a `loop` describes be approximated through the covering t ↦ (cos t, sin t)?"""
+    return partial(lifts, formula(spec, "loop", outputs=2))
+
+
+def image_case(spec: Spec) -> Search:
+    """Is a readout's image in a `space` dense, or collared, or is what it misses avoidable by a number of `inputs`?"""
+    readout, condition = read_graph(spec.table("readout")), spec.choice("condition", ["dense", "collared", "avoidable"])
+    with spec.field("space"):
+        space = read_targets(spec.text("space"), readout.outputs)
+    if condition == "avoidable":
+        return partial(proposals.avoidable, readout, space, spec.integer("inputs", low=1))
+    return partial(proposals.dense_image if condition == "dense" else proposals.collared, readout, space)
+
+
+def universal_case(spec: Spec) -> Search:
+    """Is readout ∘ core ∘ features universal? Each of the three is an optional table, as in docs/universality.md."""
+    features, readout = (read_graph(spec.table(name)) if name in spec else None for name in ("features", "readout"))
+    inputs = features.outputs if features else spec.integer("inputs", 1, low=1, high=MAX_DIMENSION)
+    outputs = readout.inputs if readout else spec.integer("outputs", 1, low=1, high=MAX_DIMENSION)
+    core, space = Core(inputs, outputs), None
+    if "core" in spec:
+        table = spec.table("core")
+        (activation,) = formula(table, "activation", outputs=1).outputs
+        widths = table.integers("widths", low=1, high=MAX_DIMENSION)
+        hidden = tuple(Hidden(width, activation, f"hidden layer {k}") for k, width in enumerate(widths, 1))
+        core = Core(inputs, outputs, hidden, table.choice("grow", ["depth", "width", "blocks"]))
+    if readout and "space" in spec:
+        with spec.field("space"):
+            space = read_targets(spec.text("space"), readout.outputs)
+    box = domain(spec, features.inputs if features else inputs)
+    return partial(conclusion, Architecture(features, box, core, readout, space))
