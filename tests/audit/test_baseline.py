@@ -1,10 +1,12 @@
 import json
 from pathlib import Path
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import verify
 from verify import InputError
 from verify.audit import baseline
 from verify.audit.target import built_in
@@ -35,7 +37,7 @@ JSON = st.recursive(
     ],
 )
 def test_the_stored_sample_opens_and_tells_new_faults_from_known_ones(region, verdict, ratio, status):
-    cell = {"id": f"layer.elu/float32/value/{region}", "verdict": verdict, "ratio": ratio}
+    cell = {"id": f"layer.elu/float32/value/{region}", "verdict": verdict, "ratio": ratio, "error": 0.1}
     assert read_baseline(SAMPLE).status(cell) == status
     assert baseline.marked(cell, read_baseline(SAMPLE)).get("fails", False) == (status == "new")
 
@@ -43,12 +45,65 @@ def test_the_stored_sample_opens_and_tells_new_faults_from_known_ones(region, ve
 def test_what_is_written_is_the_stored_format():
     cells = [{"id": id, "verdict": verdict} for id, verdict in read_baseline(SAMPLE).verdicts.items()]
     stored = json.loads(SAMPLE.read_text())
-    assert baseline.as_data([*cells, {"id": "a/b/c/d", "verdict": "accurate"}], stored["versions"], 0) == stored
+    written = baseline.as_data([*cells, {"id": "a/b/c/d", "verdict": "accurate"}], stored["versions"], 0)
+    assert written == stored | {"sizes": {}, "judged": {"layer.elu/float32": "value", "a/b": "c"}}
+    assert json.loads(baseline.as_text(written)) == written
+
+
+def relu(factor):
+    return {"layer.relu": lambda x: np.maximum(x, 0) * factor}
+
+
+def failing(run):
+    return [result for result in run if "fails" in result.fields]
+
+
+@pytest.mark.parametrize("name", ["baseline.json", "results.json"])
+def test_a_known_fault_that_grows_much_worse_is_new(tmp_path, name):
+    verify.run_audit(relu(1 + 1e-11), dtype="float64", out=tmp_path)
+    assert not failing(verify.run_audit(relu(1 + 3e-11), dtype="float64", baseline=tmp_path / name))
+    for factor in (1 + 1e-8, -1000, np.nan):
+        first = failing(verify.run_audit(relu(factor), dtype="float64", baseline=tmp_path / name))[0]
+        assert (first["region"], first["baseline"]) == ("typical", "new")
+        assert "In the baseline the error was 1e-11" in first.reason
+
+
+def test_a_run_keeps_the_baseline_that_it_reads(tmp_path):
+    verify.run_audit(relu(1), dtype="float64", out=tmp_path)
+    before = (tmp_path / "baseline.json").read_bytes()
+    for _ in range(2):
+        assert failing(verify.run_audit(relu(2), dtype="float64", out=tmp_path, baseline=tmp_path / "baseline.json"))
+    assert (tmp_path / "baseline.json").read_bytes() == before
+    assert "wrong" in read_baseline(tmp_path / "baseline.new.json").verdicts.values()
+
+
+def unsupported(x):
+    raise NotImplementedError
+
+
+@pytest.mark.parametrize("tanh", [{"layer.tanh": unsupported}, {}], ids=["skipped", "removed"])
+def test_an_operation_that_is_no_longer_judged_fails(tmp_path, tanh):
+    verify.run_audit(relu(1) | {"layer.tanh": np.tanh}, dtype="float64", out=tmp_path)
+    options = {"dtype": "float64", "baseline": tmp_path / "baseline.json"}
+    (cell,) = failing(verify.run_audit(relu(1) | tanh, **options))
+    assert (cell.id, cell.verdict, cell["baseline"]) == ("layer.tanh/float64/value/typical", "skipped", "new")
+    assert not failing(verify.run_audit(relu(1) | tanh, ops="layer.relu", **options))
+
+
+def test_judging_nothing_is_no_pass():
+    assert "Nothing was judged" in failing(verify.run_audit({"layer.relu": unsupported}))[0].reason
+    run = verify.run_audit(relu(2), dtype="float64")
+    assert failing(verify.replay(run, run[0].id, target={"layer.relu": unsupported}))
 
 
 @given(st.sampled_from(["cells", "results"]), JSON)
 def test_any_data_gives_a_baseline_or_a_refusal(key, data):
-    for content in (data, {"format": 1, key: data}, {"format": 1, "cells": {"wrong": data}}):
+    for content in (
+        data,
+        {"format": 1, key: data},
+        {"format": 1, "cells": {"wrong": data}},
+        *({"format": 1, "cells": {}, table: data} for table in ("sizes", "judged")),
+    ):
         try:
             verdicts = baseline.from_data(content).verdicts
         except InputError:

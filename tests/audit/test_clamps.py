@@ -30,6 +30,17 @@ def test_a_point_s_finding_gives_the_geodesic_error_too():
     assert finding["geodesic_error"] == pytest.approx(2 * abs(np.arctanh(got) - np.arctanh(right)), rel=1e-4)
 
 
+def test_a_clamp_at_a_fixed_gap_from_the_boundary_depends_on_the_curvature():
+    def inside(v, c):
+        y = poincare.exp0(v, c)
+        return y / np.maximum(np.linalg.norm(y, axis=-1, keepdims=True) / (c**-0.5 - 1e-4), 1)
+
+    run = audit("poincare.exp0", inside, {"result": "gap", "min": 1e-4})
+    assert "value/boundary" in cells(run, "clamped")
+    assert not cells(run, "wrong")
+    assert cells(audit("poincare.exp0", inside, {"result": "radius", "max": 1 - 1e-4}), "wrong")
+
+
 def test_a_clamp_on_the_inputs():
     run = audit("spd.logeig", lambda x: spd.logeig(spd.reeig(x, np.array(1e-8))), {"inputs": "eigenvalue", "min": 1e-8})
     assert "value/small-scale" in cells(run, "clamped")

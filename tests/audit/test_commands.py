@@ -55,7 +55,7 @@ def test_results_have_the_documented_fields_and_the_range(faulty):
     data = json.loads((faulty / "results.json").read_text(), parse_constant=pytest.fail)
     assert all(r["id"] == "/".join(r[key] for key in ("op", "dtype", "aspect", "region")) for r in data["results"])
     assert {r["aspect"] for r in data["results"]} == {"value", "gradient", "hessian", "batch", "shape", "mutation"}
-    assert data["ranges"][0]["range"].startswith("5 digits at every magnitude tried")
+    assert data["ranges"][1]["range"].startswith("5 digits where magnitude ≥ 0.")
     page = (faulty / "index.html").read_text()
     assert page.index("Where each operation is accurate") < page.index('class="heat"') < page.index("standalone script")
 
@@ -149,25 +149,40 @@ def test_names_stay_text(tmp_path, capsys):
     assert "ValueError: <img" in run_file(script).stderr
 
 
+def run_pytest(folder, *words):
+    """The outcome of each test by its id, and the finished process."""
+    environment = os.environ | {
+        "PYTHONPATH": str(Path(verify.__file__).parents[1]),
+        "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
+    }
+    command = [sys.executable, "-m", "pytest", "-p", "verify.cli.pytest_plugin", "-v", *words]
+    done = subprocess.run(
+        command, cwd=folder, env=environment, capture_output=True, text=True, timeout=120, check=False
+    )
+    lines = [line for line in done.stdout.splitlines() if line.startswith("audit:") and "%" in line]
+    return dict(line.split()[:2] for line in lines), done
+
+
 def test_the_plugin_has_one_test_per_cell_and_honours_the_baseline(faulty, tmp_path):
     write_adapter(tmp_path, ADAPTER.format(negative="np.exp(x) - 1", tanh="np.tanh(x)[None]"))
     known = json.loads((faulty / "baseline.json").read_text())
     known["cells"]["wrong"]["layer.relu/float32/value"] = "zero"
     (tmp_path / "known.json").write_text(json.dumps(known))
     (tmp_path / "pytest.ini").write_text("[pytest]\naudit = adapter.py\naudit_baseline = known.json\n")
-    environment = os.environ | {
-        "PYTHONPATH": str(Path(verify.__file__).parents[1]),
-        "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
-    }
-    command = [sys.executable, "-m", "pytest", "-p", "verify.cli.pytest_plugin", "-v"]
-    done = subprocess.run(
-        command, cwd=tmp_path, env=environment, capture_output=True, text=True, timeout=120, check=False
-    )
-    outcomes = dict(line.split()[:2] for line in done.stdout.splitlines() if line.startswith("audit:") and "%" in line)
+    outcomes, done = run_pytest(tmp_path)
     assert list(outcomes) == [f"audit:adapter.py::{result.id}" for result in verify.read_run(faulty)]
     assert outcomes[f"audit:adapter.py::{TINY}"] == "XFAIL"
     assert {id.split("/")[2] for id, outcome in outcomes.items() if outcome == "FAILED"} == {"shape"}
     assert "layer.relu/float32/value/zero" in done.stdout.split("mended since the baseline")[1]
+
+
+def test_the_plugin_s_ids_differ_between_folders_and_pytest_accepts_them(tmp_path):
+    for folder, body in {"good": "numpy.tanh(x)", "bad": "x", "none": "unsupported()"}.items():
+        (tmp_path / folder).mkdir()
+        source = f"import numpy\ndef unsupported(): raise NotImplementedError\nOPS = {{'layer.tanh': lambda x: {body}}}"
+        write_adapter(tmp_path / folder, source)
+    ids = [f"audit:{folder}/adapter.py::layer.tanh/float64/value/typical" for folder in ("good", "bad", "none")]
+    assert run_pytest(tmp_path, *ids)[0] == dict(zip(ids, ["PASSED", "FAILED", "FAILED"], strict=True))
 
 
 def test_value_gives_certified_digits(capsys):

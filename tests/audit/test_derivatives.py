@@ -1,5 +1,6 @@
 """Gradients, second derivatives, layers and devices, through PyTorch."""
 
+import sys
 from types import SimpleNamespace
 
 import pytest
@@ -9,6 +10,8 @@ import verify
 from verify.audit.aspects import examine
 from verify.audit.target import InProcess, find_target
 from verify.audit.truth import Derivative
+from verify.audit.worker import calls
+from verify.report import audit_digest
 
 torch = pytest.importorskip("torch")
 pytestmark = pytest.mark.torch
@@ -86,6 +89,7 @@ def test_a_curvature_kept_as_a_constant_is_no_fault():
     run = audit(lambda v, c: exp0(v, c.item()))
     assert not cells(run, "wrong")
     assert "No derivative reaches c" in next(result for result in run if result["aspect"] == "gradient").reason
+    assert audit_digest.rows(run)[0].summary.endswith("no gradient reaches c")
 
 
 @pytest.mark.parametrize(
@@ -171,3 +175,53 @@ def test_on_a_mocked_gpu_arrays_go_to_the_device_and_tf32_is_recorded(monkeypatc
     }
     with pytest.raises(verify.InputError, match="no device cuda:2"):
         InProcess(find_target({"OPS": {"layer.relu": torch.relu}, "FRAMEWORK": "torch"}, device="cuda:2"))
+
+
+def test_a_gradient_s_error_is_relative_to_the_gradient():
+    judge = judge_of("layer.relu", lambda x: with_slope(x.relu(), 4e-9), "float64", "torch")
+    outcome = examine(judge, "gradient", [sample([100.0])], Derivative(1, (0,)))
+    assert (outcome.verdict, outcome.trial.error) == ("wrong", pytest.approx(1))
+
+
+def test_a_gradient_lost_in_the_rounding_of_the_value_is_not_called_accurate():
+    def tail(function):
+        run = audit(function, op="layer.sigmoid")
+        return next(result for result in run if result.id.endswith("gradient/positive-tail"))
+
+    lost, kept = tail(torch.sigmoid), tail(lambda x: torch.nn.functional.logsigmoid(x).exp())
+    assert (lost.verdict, lost["digits"], lost["error"]) == ("marginal", 0, 1)
+    assert not any(lost["got"])
+    assert kept.verdict in ("accurate", "ill-conditioned")
+
+
+@pytest.mark.parametrize(
+    ("op", "function", "argument"),
+    [
+        ("layer.tanh", lambda x: x.detach().tanh(), "x"),
+        ("layer.tanh", lambda x: x.detach().tanh().numpy(), "x"),
+        ("layer.dense", lambda W, b, x: x @ W.T + b.detach(), "b"),
+        ("layer.prelu", lambda a, x: torch.where(x > 0, x, a.item() * x), "a"),
+    ],
+)
+def test_a_point_or_a_weight_that_no_gradient_reaches_is_a_finding(op, function, argument):
+    run = audit(function, op=op)
+    finding = next(result for result in run if result.id.endswith("gradient/typical"))
+    assert (finding.verdict, finding["argument"]) == ("wrong", argument)
+    assert f"No gradient reaches {argument}" in finding.reason
+    assert run.fields["ranges"][0]["no_gradient"] == [argument]
+    assert not cells(run, "error")
+
+
+@pytest.mark.parametrize("function", [lambda x: (x.tanh(), x), lambda x: x.tanh().sum(), lambda x: None])
+def test_our_own_exceptions_are_not_shown_as_the_library_s(function):
+    assert [result.reason for result in audit(function, op="layer.tanh") if "raised" in result.reason] == []
+
+
+@pytest.mark.parametrize(
+    ("precision", "tf32"), [(None, True), ("TF32_TF32_F32", True), ("highest", False), ("F32_F32_F32", False)]
+)
+def test_on_a_mocked_gpu_jax_s_precision_tells_tf32(monkeypatch, precision, tf32):
+    config = SimpleNamespace(jax_default_matmul_precision=precision)
+    jax = SimpleNamespace(config=config, devices=lambda platform: [SimpleNamespace(device_kind="Mock GPU")])
+    monkeypatch.setitem(sys.modules, "jax", jax)
+    assert calls.Jax("cuda").settings["tf32_matmul"] is tf32

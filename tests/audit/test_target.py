@@ -141,3 +141,10 @@ def test_what_runs_in_the_target_s_interpreter_is_python_3_8_and_independent_of_
             if isinstance(node, ast.Import | ast.ImportFrom)
         }
         assert path.name == "reference.py" or not {name.split(".")[0] for name in imported} & {"verify", "pickle"}
+
+
+@pytest.mark.parametrize("message", ["CUDA error: illegal access", "INTERNAL: failed\\nCUDA_ERROR_ILLEGAL_ADDRESS"])
+def test_a_worker_is_restarted_after_an_error_of_the_device(tmp_path, message):
+    statement = f"np.maximum = None; raise RuntimeError('{message}')"
+    run = verify.run_audit(write_adapter(tmp_path, MISBEHAVES.format(statement)), dtype="float64")
+    assert cells(run, "error") == {"value/one-dimension"}

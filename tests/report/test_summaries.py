@@ -36,6 +36,17 @@ def test_junit_fails_where_the_command_does(run, outcomes):
     assert totals == [len(outcomes), *map(outcomes.count, ("failure", "error", "skipped"))]
 
 
+def test_junit_has_only_the_attributes_of_junit_10_xsd():
+    allowed = {
+        "testsuites": {"name", "time", "tests", "failures", "errors"},
+        "testsuite": {"name", "time", "tests", "failures", "errors", "skipped"},
+        "testcase": {"name", "time", "classname", "group"},
+        "system-out": set(),
+    } | dict.fromkeys(("failure", "error", "skipped"), frozenset({"type", "message"}))
+    root = ElementTree.XML(junit.render(run_of(["experiment"], *results("supported", "skipped", "error"))))
+    assert [node.tag for node in root.iter() if not node.attrib.keys() <= allowed[node.tag]] == []
+
+
 def test_names_stay_text_in_junit():
     root = ElementTree.XML(junit.render(run_of(["check"], Result(HOSTILE, "refuted", HOSTILE, HOSTILE))).encode())
     assert [node.tag for node in root.iter()] == ["testsuites", "testsuite", "testcase", "failure"]

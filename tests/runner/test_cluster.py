@@ -27,6 +27,7 @@ def dask(tmp_path_factory):
     """A scheduler and two workers on loopback. The tests below use it up in order: a worker, then the scheduler."""
     folder = tmp_path_factory.mktemp("dask")
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(map(str, Path(tasks.__file__).parents[1:3]))}
+    environment |= {"OPENBLAS_NUM_THREADS": "2", "OMP_NUM_THREADS": "2"}
     with ExitStack() as stack:
 
         def start(*words):
@@ -68,6 +69,33 @@ def test_a_cluster_writes_the_same_files_as_one_process(dask, tmp_path):
 def test_commands_give_the_same_results_on_a_cluster(dask, command, monkeypatch):
     monkeypatch.setattr(findings, "QUICK", [Architecture(2, 5)])
     assert command(seed=5, scheduler=dask.address).results == command(seed=5).results
+
+
+def test_a_task_has_one_blas_thread_whatever_its_worker_has(dask):
+    def threads(seed):
+        import numpy  # noqa: F401
+        from threadpoolctl import threadpool_info
+
+        return [os.environ["OPENBLAS_NUM_THREADS"], max(library["num_threads"] for library in threadpool_info())]
+
+    with Session(["test"], scheduler=dask.address) as session:
+        assert session.map([Task("threads", threads)]) == [["1", 1]]
+
+
+def test_every_worker_s_version_is_checked(dask):
+    def claim(version):
+        import verify.runner.results_file
+
+        verify.runner.results_file.__version__ = version
+
+    with distributed.Client(dask.address, set_as_default=False) as client:
+        for address in client.nthreads():
+            client.run(claim, "0.0.1", workers=[address])
+            try:
+                with pytest.raises(InputError, match=f"{address} answered: 0.0.1"):
+                    cluster.Cluster(dask.address)
+            finally:
+                client.run(claim, verify.__version__, workers=[address])
 
 
 def test_a_killed_worker_loses_nothing(dask, tmp_path):

@@ -6,8 +6,8 @@ import numpy as np
 
 from verify.audit.judge import ORDERS, Judge, Outcome
 from verify.audit.kinds import norm
+from verify.audit.messages import Flat, Reply
 from verify.audit.samples import Sample
-from verify.audit.target import Reply
 from verify.audit.truth import THOROUGH, VALUE, Derivative
 
 ASPECTS = ("value", "gradient", "hessian", "batch", "shape", "mutation")
@@ -19,10 +19,13 @@ Answered = tuple[Sequence[Sample], Reply]
 def shape(judge: Judge, answered: Sequence[Answered]) -> Outcome:
     answered = [(rows, reply) for rows, reply in answered if "shape" in reply]
     for rows, reply in answered:
-        for symptom, right in (("shape", [len(rows), *judge.shape(rows[0])]), ("dtype", judge.dtype.name)):
-            if reply[symptom] != right:
-                reason = f"For a batch of {len(rows)}, the result has {symptom} {reply[symptom]} in place of {right}."
-                seen = {"got": reply[symptom], "right": right}
+        for symptom, got, right in (
+            ("shape", reply["shape"], [len(rows), *judge.shape(rows[0])]),
+            ("dtype", reply["dtype"], judge.dtype.name),
+        ):
+            if got != right:
+                reason = f"For a batch of {len(rows)}, the result has {symptom} {got} in place of {right}."
+                seen = {"got": got, "right": right}
                 return Outcome("shape", "wrong", reason, tuple(rows), symptom=symptom, seen=seen)
     return Outcome("shape", "accurate") if answered else Outcome("shape", "skipped", "No call gave a result.")
 
@@ -42,12 +45,12 @@ def mutation(judge: Judge, answered: Sequence[Answered]) -> Outcome:
 def _row_of(reply: Reply, row: int, count: int) -> Reply:
     """One row's share of the answer to a batch."""
 
-    def share(flat: list[float] | None) -> list[float] | None:
-        return flat and flat[row * len(flat) // count : (row + 1) * len(flat) // count]
+    def share(flat: Flat) -> Flat:
+        return flat[row * len(flat) // count : (row + 1) * len(flat) // count]
 
     if "value" in reply:
         return reply | {"value": share(reply["value"])}
-    return reply | {"gradient": [share(flat) for flat in reply["gradient"]]} if "gradient" in reply else reply
+    return reply | {"gradient": [flat and share(flat) for flat in reply["gradient"]]} if "gradient" in reply else reply
 
 
 def _agree(first: Reply, second: Reply, eps: float) -> bool:
@@ -88,7 +91,7 @@ def batch(
         trials = [trial for reply in replies if (trial := judge.trial(sample, derivative, reply, groups))]
         if len(trials) < 2:
             continue
-        good, bad = sorted(trials, key=lambda trial: trial.ratio)
+        good, bad = sorted(map(judge.screen, trials), key=lambda trial: trial.ratio)
         if judge.decide(good, level).verdict in PASSING and judge.decide(bad, level).verdict in ("wrong", "error"):
             symptom = "batch of one" if bad is trials[0] else "other rows"
             return Outcome("batch", bad.verdict, rows=tuple(rows), row=row, trial=bad, symptom=symptom)
@@ -101,7 +104,7 @@ def ask_batch(judge: Judge, rows: Sequence[Sample], derivative: Derivative, leve
         derivative = VALUE
     alone = judge.ask([judge.call([row], derivative) for row in rows])
     kept = [
-        (row, reply) for row, reply in zip(rows, alone, strict=True) if not reply.keys() & {"raised", "unsupported"}
+        (row, reply) for row, reply in zip(rows, alone, strict=True) if not reply.keys() & {"failed", "unsupported"}
     ]
     if len(kept) < 2:
         return Outcome("batch", "skipped", "Fewer than two of these rows have an answer.")

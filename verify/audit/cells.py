@@ -15,7 +15,7 @@ from verify.audit.plan import Plan, cell_id
 from verify.audit.regions.scene import ORDINARY, Region
 from verify.audit.scripts import script
 from verify.audit.survey import Cell, Survey
-from verify.audit.target import Connection, Lost
+from verify.audit.target import Connection, Lost, files_read_by_calls
 from verify.audit.transcript import unless_unchanged
 
 FAULTS = ("wrong", "clamped", "error")
@@ -68,9 +68,12 @@ def _record(survey: Survey, cell: Cell, leaders: dict[Cell, Cell]) -> dict[str, 
     if trial := outcome.trial:
         trials = survey.measured.get(cell, [trial])
         # A derivative's other samples may lie on kinks, where an error means nothing.
-        error = max(each.error for each in [trial, *(trials if outcome.aspect == "value" else [])])
+        others = [each for each in trials if outcome.aspect == "value" or each.verdict == "accurate"]
+        error = max(each.error for each in [trial, *others])
         record |= {"digits": ranges.digits(error, judge.dtype), "samples": len(trials)}
         record |= {"error": float(f"{trial.error:.3g}"), "ratio": float(f"{trial.ratio:.3g}")}
+    if outcome.verdict == "marginal" and trial and trial.is_drowned:
+        record |= findings.witness(judge, outcome)
     if outcome.verdict == "convention":
         record |= findings.witness(judge, outcome) | {"convention": survey.convention}
     if cell in leaders:
@@ -96,26 +99,37 @@ def _nearby(survey: Survey, outcome: Outcome) -> dict[str, Any] | None:
     return None
 
 
+def _range(survey: Survey) -> dict[str, Any]:
+    """The operation's entry in an audit's `ranges`."""
+    judge = survey.judge
+    typical = [trial.sample for trial in survey.measured.get(("value", "typical"), [])]
+    holds = ranges.as_data(ranges.RangeSearch(judge, survey.sampler).run(typical)) if typical else []
+    entry = {"range": ranges.in_words(holds, judge.dtype) if typical else "", "holds": holds}
+    return entry | ({"no_gradient": survey.unreached} if survey.unreached else {})
+
+
 def _account(survey: Survey) -> dict[str, Any]:
     survey.run()
     leaders = _leaders(survey)
-    ladder, parameter = survey.judge.operation.family.ladder
-    reach = ranges.accurate_range(survey.measured.get(("value", ladder), []), parameter, survey.judge.dtype)
-    return {"cells": [_record(survey, cell, leaders) for cell in survey.outcomes], "range": reach}
+    cells = [_record(survey, cell, leaders) for cell in survey.outcomes]
+    return {"cells": cells, "range": _range(survey)}
 
 
 def audit_operation(plan: Plan, op: str, dtype: str, seed: int) -> dict[str, Any]:
-    """The record of each cell, and the accurate range in words."""
+    """The record of each cell, the accurate range, and the hash of each file that the calls have read."""
 
     def afresh(connection: Connection) -> dict[str, Any]:
         cache = Cache(f"{op}-{dtype}-{seed:x}")
         try:
             with np.errstate(all="ignore"):
-                return _account(
-                    Survey(plan, Judge(connection, OPERATIONS[op], DTYPES[dtype], plan.clamps, cache), seed)
-                )
+                judge = Judge(connection, OPERATIONS[op], DTYPES[dtype], plan.clamps, cache)
+                return _account(Survey(plan, judge, seed))
         finally:
             cache.save()
 
-    setting = op, dtype, seed, plan.target.source, plan.target.names is None, repr(plan.description)
-    return unless_unchanged(setting, plan.target.connect(), afresh)
+    # Scripts hold the adapter's place. Its files' hashes are left out, so that an edit costs only what it changes.
+    target, sources = plan.target, plan.description["sources"] | {"own": {}, "installed": ""}
+    place = target.path, target.search, target.names is None
+    setting = op, dtype, seed, target.source, place, repr(plan.description | {"sources": sources})
+    connection = plan.connect()
+    return unless_unchanged(setting, connection, afresh) | {"read": files_read_by_calls(connection)}

@@ -13,14 +13,17 @@ from verify.audit.samples import Sample
 from verify.audit.truth import Truth
 from verify.errors import InputError
 
-QUANTITIES = ("radius", "eigenvalue", "value")
+QUANTITIES = ("radius", "eigenvalue", "value", "gap")
 KEYS = {"ops", "dtype", "inputs", "result", "min", "max"}
 EXAMPLE = '{"ops": "poincare.*", "dtype": "float32", "result": "radius", "max": 0.996}'
 
 
 @dataclass(frozen=True)
 class Clamp:
-    """Holds a quantity of the inputs, or of the result, within [low, high]. A radius is √c times a point's norm."""
+    """Holds a quantity of the inputs, or of the result, within [low, high].
+
+    For a point x of the ball, the radius is √c‖x‖, and the gap to the boundary is 1/√c − ‖x‖.
+    """
 
     ops: tuple[str, ...]
     dtypes: tuple[str, ...]
@@ -36,6 +39,9 @@ class Clamp:
         if self.quantity == "radius" and kind is Kind.BALL:
             radius = c**0.5 * norm(array)
             return array * (min(max(radius, self.low), self.high) / radius) if radius else array
+        if self.quantity == "gap" and kind is Kind.BALL:
+            length = min(max(norm(array), c**-0.5 - self.high), c**-0.5 - self.low)
+            return array * (length / norm(array)) if array.any() else array
         if self.quantity == "eigenvalue" and kind is Kind.SPD:
             values, basis = np.linalg.eigh(array)
             clipped = np.clip(values, self.low, self.high)

@@ -15,6 +15,7 @@ import numpy as np
 from verify.audit.dtypes import Array
 from verify.audit.judge import Judge
 from verify.audit.kinds import HYPERBOLOID_KINDS, TANGENT_KINDS, Argument, Kind, norm
+from verify.audit.messages import Call
 from verify.audit.operations import Operation
 from verify.audit.samples import Sample
 from verify.audit.trial import Trial
@@ -86,7 +87,7 @@ def _distance(got: Array, right: Array) -> float:
     return norm(got - right) / norm(right) if got.shape == right.shape and norm(got) < math.inf else math.inf
 
 
-def _call(judge: Judge, sample: Sample, conventions: Sequence[Convention]) -> dict[str, Any]:
+def _call(judge: Judge, sample: Sample, conventions: Sequence[Convention]) -> Call:
     arrays = sample.arguments
     for convention in conventions:
         arrays = tuple(map(convention.give, judge.operation.signature, arrays))

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 from pathlib import Path
 
+from verify.audit.messages import Description, Sources
 from verify.audit.operations import Operation
 from verify.audit.target import Target
 from verify.audit.worker.calls import layer_function
@@ -62,29 +63,36 @@ def _excerpt(source: str, table: str, name: str) -> tuple[str, str]:
     return "\n".join(map(_spaced, kept)), ast.unparse(entries[-1])
 
 
-def _in_its_place(target: Target, code: str) -> str:
+def _in_its_place(target: Target, sources: Sources, code: str) -> str:
     """The code, after the lines that let it find the adapter's neighbours from any folder."""
     imported = re.findall(r"(?m)^\s*(?:from|import) (\w+)", code)
     folders = [
         folder
         for folder in dict.fromkeys(target.search)
-        if any(Path(folder, name).is_dir() or Path(folder, f"{name}.py").is_file() for name in imported)
+        if folder in sources["folders"]
+        or any(Path(folder, name).is_dir() or Path(folder, f"{name}.py").is_file() for name in imported)
     ]
+    # First on the path, as in the audit, unless the folder also has an adapter that would hide its own library.
+    first = [folder for folder in folders if sources["folders"].get(folder, False)]
+    last = [folder for folder in folders if folder not in first]
     future = r"(?m)^from __future__ import .*\n"
     lines = re.findall(future, code)
-    lines += [f"import sys\n\nsys.path += {folders!r}\n"] if folders else []
+    lines += ["import sys\n\n"] if folders else []
+    lines += [f"sys.path[:0] = {first!r}\n"] if first else []
+    lines += [f"sys.path += {last!r}\n"] if last else []
     lines += [f"__file__ = {target.path!r}\n"] if "__file__" in code else []
     return "".join(lines) + re.sub(future, "", code)
 
 
-def function_source(target: Target, operation: Operation, is_layer: bool) -> str:
+def function_source(target: Target, description: Description, operation: Operation) -> str:
     """Code that binds the name `function` to the operation as the target computes it."""
+    is_layer = operation.name in description["layers"] and operation.name not in description["ops"]
     table = "LAYERS" if is_layer else "OPS"
     if target.names is not None:
         code, entry = f"# Run this where {table} is the dict that was audited.", f"{table}[{operation.name!r}]"
     else:
         code, entry = _excerpt(target.source, table, operation.name)
-        code = _in_its_place(target, code)
+        code = _in_its_place(target, description["sources"], code)
     if is_layer:
         code += "\n\n\n" + re.sub(r": Any|: list\[bool\]| -> Any", "", inspect.getsource(layer_function))
         entry = f"layer_function({entry}, {[argument.batched for argument in operation.signature]})"

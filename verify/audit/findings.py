@@ -19,6 +19,7 @@ NOUNS = ("Values", "Gradients", "Second derivatives")
 SYMPTOMS = {
     "inaccurate": "lose digits",
     "zero": "vanish",
+    "no gradient": "do not arrive",
     "not finite": "are NaN or infinite",
     "misshapen": "have the wrong size",
     "raised": "raise an exception",
@@ -80,7 +81,11 @@ def _answers(judge: Judge, trial: Trial) -> dict[str, Any]:
     got, right = part.got / scale(judge, trial), part.right / scale(judge, trial)
     if trial.derivative.order == 0 and got.shape == right.shape:
         got, right = judge.operation.shaped(got), judge.operation.shaped(right)
-    answers = {"got": trial.reply.get("raised") or plain(got), "right": plain(right), "error": trial.error}
+    answers = {
+        "got": trial.reply["failed"].removeprefix("raised ") if "failed" in trial.reply else plain(got),
+        "right": plain(right),
+        "error": trial.error,
+    }
     if trial.derivative.order == 1:
         answers["argument"] = judge.operation.signature[trial.derivative.moving[trial.index]].name
     return answers
@@ -111,7 +116,10 @@ def witness(judge: Judge, outcome: Outcome) -> dict[str, Any]:
         record |= {"batch": [named(judge, row) for row in outcome.rows], "row": outcome.row}
     if trial := outcome.trial:
         part = trial.worst
-        record |= _answers(judge, trial) | {"condition": part.movement / (part.size or 1.0), "ratio": trial.ratio}
+        record |= _answers(judge, trial) | {
+            "condition": part.own_movement / (part.own_size or 1.0),
+            "ratio": trial.ratio,
+        }
         if trial.derivative.order:
             record["moving"] = [judge.operation.signature[index].name for index in trial.derivative.moving]
         if (distance := _geodesic_error(judge, trial)) is not None:
@@ -134,14 +142,19 @@ def reason(judge: Judge, outcome: Outcome, unmoved: Sequence[str] = ()) -> str:
     if outcome.verdict == "accurate":
         text = ""
     elif outcome.verdict == "ill-conditioned":
-        text = f"Rounding the inputs alone leaves the {subject} under two digits."
-    elif "raised" in trial.reply:
-        text = f"It raised {trial.reply['raised']}."
+        rounded = "the inputs and the lower orders" if trial.derivative.order else "the inputs alone"
+        text = f"Rounding {rounded} leaves the {subject} under two digits."
+    elif trial.is_drowned:
+        text = f"The gradient has relative error {trial.error:.2g}, though that is within the rounding of the value."
+    elif outcome.symptom == "no gradient":
+        text = f"No gradient reaches {_answers(judge, trial)['argument']}, though the result depends on it."
+    elif "failed" in trial.reply:
+        text = f"It {trial.reply['failed']}."
     elif trial.error == math.inf:
         what = "has the wrong size" if outcome.symptom == "misshapen" else "is not finite, though the right one is"
         text = f"The {subject} {what}."
     else:
-        kind = "relative" if trial.worst.size else "absolute"
+        kind = "relative" if trial.size else "absolute"
         text = f"The {subject} has {kind} error {trial.error:.2g}, {trial.ratio:.2g} times the allowance."
     if outcome.symptom in GENERAL_CAUSES:
         text = f"{GENERAL_CAUSES[outcome.symptom]}. {text}"

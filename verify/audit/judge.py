@@ -1,4 +1,4 @@
-"""One operation of the target in one dtype: putting questions to it, and judging the answers."""
+"""One operation of the target in one dtype: calling it, and judging the answers."""
 
 import json
 from collections.abc import Sequence
@@ -12,11 +12,12 @@ from verify.audit.clamps import Clamp, clamped_value
 from verify.audit.curves import Curve, cotangent, curves, natural_length
 from verify.audit.dtypes import Array, Dtype
 from verify.audit.kinds import norm
+from verify.audit.messages import Call, Nested, Reply, Request
 from verify.audit.operations import Operation
 from verify.audit.samples import Sample
-from verify.audit.target import Connection, Reply
+from verify.audit.target import Connection, Lost
 from verify.audit.trial import ACCURATE_RATIO, WRONG_RATIO, Trial, derivative_trial, value_trial
-from verify.audit.truth import QUICK, THOROUGH, VALUE, Derivative, Truth
+from verify.audit.truth import NONE, QUICK, THOROUGH, VALUE, Derivative, Truth
 
 # From best to worst. A cell has the verdict of its worst sample.
 VERDICTS = ("skipped", "accurate", "ill-conditioned", "marginal", "clamped", "convention", "error", "wrong")
@@ -59,17 +60,17 @@ class Judge:
         self.truth = Truth(operation, dtype, cache)
         # Why the latest input that was not judged was left out.
         self.excuse = ""
+        # The relative error of every value judged so far. No accurate range may contradict one.
+        self.errors: dict[Sample, float] = {}
 
-    def stacked(self, rows: Sequence[Sample]) -> list[Any]:
+    def stacked(self, rows: Sequence[Sample]) -> list[Nested]:
         return [
             [row.arguments[index].tolist() for row in rows] if argument.batched else rows[0].arguments[index].tolist()
             for index, argument in enumerate(self.operation.signature)
         ]
 
-    def call(
-        self, rows: Sequence[Sample], derivative: Derivative = VALUE, along: Sequence[Curve] = ()
-    ) -> dict[str, Any]:
-        call: dict[str, Any] = {"arguments": self.stacked(rows)}
+    def call(self, rows: Sequence[Sample], derivative: Derivative = VALUE, along: Sequence[Curve] = ()) -> Call:
+        call: Call = {"arguments": self.stacked(rows)}
         if derivative.order:
             weights = cotangent(self.operation, self.shape(rows[0])).tolist()
             directions = [self.stacked([Sample(curve.velocity)]) for curve in along if derivative.order == 2]
@@ -78,12 +79,15 @@ class Judge:
             call["directions"] = [[direction[index] for index in derivative.moving] for direction in directions]
         return call
 
-    def ask(self, calls: list[dict[str, Any]]) -> list[Reply]:
-        batched = [argument.batched for argument in self.operation.signature]
-        request = {"op": self.operation.name, "dtype": self.dtype.name, "batched": batched}
-        # Each call travels as text, so that a repeated audit can pass it on without reading its numbers.
-        texts = {"calls": list(map(json.dumps, calls)), "derivatives": any("wrt" in call for call in calls)}
-        return self.connection.ask(request | texts) if calls else []
+    def ask(self, calls: list[Call]) -> list[Reply]:
+        request = Request(
+            op=self.operation.name,
+            dtype=self.dtype.name,
+            batched=[argument.batched for argument in self.operation.signature],
+            calls=list(map(json.dumps, calls)),
+            derivatives=any("wrt" in call for call in calls),
+        )
+        return self.connection.ask(request) if calls else []
 
     def shape(self, sample: Sample) -> tuple[int, ...]:
         right = self.truth.value(sample)
@@ -96,13 +100,15 @@ class Judge:
     def trials(self, samples: Sequence[Sample], derivative: Derivative = VALUE) -> list[Trial]:
         """Each sample as a batch of one. Those with no right answer, or unsupported by the target, are left out."""
         self.excuse = "No input drawn here has an answer that the dtype can hold."
-        posed = [
-            (sample, self.curves(sample, derivative)) for sample in samples if self.truth.value(sample) is not None
-        ]
-        replies = self.ask([self.call([sample], derivative, groups[0] if groups else []) for sample, groups in posed])
+        posed = {sample: self.curves(sample, derivative) for sample in samples if self.truth.value(sample) is not None}
+        calls = [self.call([sample], derivative, groups[0] if groups else []) for sample, groups in posed.items()]
+        try:
+            replies = self.ask(calls)
+        except Lost:
+            self.errors |= {} if derivative.order else dict.fromkeys(posed, np.inf)
+            raise
         trials = [
-            self.trial(sample, derivative, reply, groups)
-            for (sample, groups), reply in zip(posed, replies, strict=True)
+            self.trial(sample, derivative, reply, posed[sample]) for sample, reply in zip(posed, replies, strict=True)
         ]
         return [trial for trial in trials if trial]
 
@@ -119,23 +125,30 @@ class Judge:
                 return None
             return derivative_trial(self.truth, sample, derivative, groups, jets, reply)
         trial = value_trial(self.truth, sample, jets[0, 0], reply)
-        trial.deepen(self.truth)
+        self.errors[sample] = max(trial.error, self.errors.get(sample, 0.0))
+        return trial
+
+    def screen(self, trial: Trial) -> Trial:
+        """A value always gets the first probes, which also tell whether it is ill-conditioned."""
+        if trial.level == NONE and not trial.derivative.order:
+            trial.deepen(self.truth)
         return trial
 
     def decide(self, trial: Trial, level: int = THOROUGH) -> Outcome:
         """Nothing is called wrong or marginal before the movement has been measured up to `level`."""
-        while trial.ratio > ACCURATE_RATIO and trial.level < level:
+        self.screen(trial)
+        while trial.level < level and (trial.ratio > ACCURATE_RATIO or trial.verdict == "marginal"):
             trial.deepen(self.truth)
         verdict, part = trial.verdict, trial.worst
         symptom = "inaccurate"
-        if "raised" in trial.reply:
+        if "failed" in trial.reply:
             symptom = "raised"
         elif part.got.shape != part.right.shape:
             symptom = "misshapen"
         elif part.error == np.inf:
             symptom = "not finite"
         elif not part.got.any():
-            symptom = "zero"
+            symptom = "no gradient" if trial.is_unreached else "zero"
         if verdict == "wrong" and self._is_clamped(trial):
             verdict, symptom = "clamped", "clamped"
         aspect = list(ORDERS)[trial.derivative.order]
@@ -153,7 +166,7 @@ class Judge:
     def worst(self, aspect: str, trials: Sequence[Trial], level: int = THOROUGH) -> Outcome:
         """The worst outcome. A trial's ratio only falls with effort, so those that cannot be worst get none."""
         worst = Outcome(aspect, "skipped", self.excuse)
-        for trial in sorted(trials, key=lambda trial: -trial.ratio):
+        for trial in sorted(map(self.screen, trials), key=lambda trial: -trial.ratio):
             if worst.verdict == "wrong" or (worst.verdict in VERDICTS[3:] and trial.ratio < WRONG_RATIO):
                 break
             if worst.verdict in ("clamped", "error") and self.decide(trial, min(level, QUICK)).verdict != "wrong":

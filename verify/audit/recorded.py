@@ -49,11 +49,13 @@ def judge_again(plan: Plan, cell: Mapping[str, Any]) -> dict[str, Any]:
     except (KeyError, TypeError, ValueError, OverflowError) as error:
         raise InputError(f"the finding {cell['id']} is malformed: {error}") from None
     record = {key: cell.get(key) for key in ("id", "op", "dtype", "aspect", "region")} | {"inputs": cell["inputs"]}
-    judge = Judge(plan.target.connect(), operation, dtype, plan.clamps, Cache())
+    judge = Judge(plan.connect(), operation, dtype, plan.clamps, Cache())
     with np.errstate(all="ignore"):
         try:
             outcome = examine(judge, cell["aspect"], rows, derivative)
         except Lost as lost:
             return record | {"verdict": "error", "reason": f"The worker was lost: {lost}."}
         record |= {"verdict": outcome.verdict, "reason": findings.reason(judge, outcome)}
+        if outcome.verdict == "skipped":
+            return record | {"fails": True, "reason": f"Nothing was judged. {record['reason']}"}
         return record | findings.witness(judge, outcome) if outcome.rows else record

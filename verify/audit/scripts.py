@@ -12,6 +12,7 @@ from verify.audit.excerpt import function_source
 from verify.audit.findings import scale
 from verify.audit.judge import Judge, Outcome
 from verify.audit.kinds import Kind
+from verify.audit.messages import Description
 from verify.audit.samples import Sample
 from verify.audit.target import Target
 from verify.audit.trial import ACCURATE_RATIO, Trial
@@ -36,6 +37,7 @@ def differentiate(scalar_of, arguments):
     """The gradient in the moving arguments."""
     leaves = [arguments[index].requires_grad_() for index in moving]
     scalar = scalar_of([argument.clone() for argument in arguments])
+    assert scalar.requires_grad, "the result carries no gradient"
     found = torch.autograd.grad(scalar, leaves, allow_unused=True, create_graph=True)
     return [torch.zeros_like(leaf) if part is None else part for leaf, part in zip(leaves, found)]
 ''',
@@ -128,7 +130,7 @@ def _check(judge: Judge, outcome: Outcome, rows: tuple[Sample, ...], framework: 
     return text + COMPARE.format(right=(part.right / unit).tolist(), tolerance=tolerance)
 
 
-def script(target: Target, description: dict[str, Any], judge: Judge, outcome: Outcome, title: str) -> str:
+def script(target: Target, description: Description, judge: Judge, outcome: Outcome, title: str) -> str:
     framework, signature = description["framework"], judge.operation.signature
     words = {"dtype": judge.dtype.name, "device": target.device, "platform": target.device.partition(":")[0]}
     words["x64"] = repr(judge.dtype.name == "float64")
@@ -149,5 +151,5 @@ def script(target: Target, description: dict[str, Any], judge: Judge, outcome: O
     # In a function of its own, so that its names cannot replace the adapter's.
     main = "def reproduce(function):\n" + re.sub(r"(?m)^(?=.)", "    ", re.sub(r"\n{3,}", "\n\n", body))
     heading = f"# {title}\n# Found with {description['versions']!r}\n"
-    adapter = function_source(target, judge.operation, judge.operation.name not in description["ops"])
+    adapter = function_source(target, description, judge.operation)
     return f"{heading}{adapter}\n{imports}\n\n\n{main}\n\nreproduce(function)\n"

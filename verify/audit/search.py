@@ -44,7 +44,7 @@ def climb(judge: Judge, sampler: Sampler, region: Region, start: Outcome) -> Out
         spare -= best.verdict == "wrong"
         draws = [_neighbour(draw, stride, sampler.sizes(region), random) for _ in range(CANDIDATES)]
         trials = judge.trials([sampler.build(draw) for draw in draws], best.derivative)
-        top = max(trials, key=lambda trial: trial.ratio, default=None)
+        top = max(map(judge.screen, trials), key=lambda trial: trial.ratio, default=None)
         if top and top.ratio > best.severity[1]:
             best = max(best, judge.decide(top), key=lambda outcome: outcome.severity)
     return best

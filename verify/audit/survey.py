@@ -8,7 +8,7 @@ from functools import partial
 from verify.audit import aspects, search
 from verify.audit.conventions import find_convention
 from verify.audit.judge import ORDERS, Judge, Outcome
-from verify.audit.kinds import Kind
+from verify.audit.kinds import Argument, Kind
 from verify.audit.plan import Plan
 from verify.audit.regions.scene import Region
 from verify.audit.samples import MIXED_REGION, Draw, Sample, Sampler
@@ -26,6 +26,11 @@ PATIENCE = 3
 Cell = tuple[str, str]
 
 
+def _is_setting(argument: Argument) -> bool:
+    """A single number that is not learnt, such as a curvature or a time."""
+    return not argument.batched and not argument.kind.axes and argument.role not in ("slope", "threshold")
+
+
 class Survey:
     def __init__(self, plan: Plan, judge: Judge, seed: int) -> None:
         self.plan = plan
@@ -35,6 +40,8 @@ class Survey:
         self.outcomes: dict[Cell, Outcome] = {}
         self.measured: dict[Cell, list[Trial]] = {}
         self.moving = judge.operation.batched
+        # The arguments that no gradient reaches.
+        self.unreached: list[str] = []
         self.convention: str | None = None
         self.losses = 0
         self.compiles = plan.description["framework"] == "jax"
@@ -72,25 +79,26 @@ class Survey:
         return Outcome("gradient", "skipped", "A NumPy adapter has no derivatives.")
 
     def _differentiable(self, sample: Sample) -> tuple[int, ...]:
-        """Points and tangents, and those weights and settings that a gradient reaches.
+        """Points, tangents and weights, and those settings that a gradient reaches.
 
         A library may well keep its curvature as a constant. JAX then gives 0, which at an easy input means the same.
         """
         operation = self.judge.operation
         everything = tuple(range(len(operation.signature)))
-        arrays = tuple(index for index in everything if operation.signature[index].kind.axes)
-        for moving in (everything, arrays):
+        required = tuple(index for index in everything if not _is_setting(operation.signature[index]))
+        for moving in (everything, required):
             (reply,) = self.judge.ask([self.judge.call([sample], Derivative(1, moving))])
             if "gradient" in reply:
-                return tuple(
-                    index for index, found in zip(moving, reply["gradient"], strict=True) if self._reaches(index, found)
-                )
+                found = dict(zip(moving, reply["gradient"], strict=True))
+                reached = [index for index in moving if self._reaches(index, found[index])]
+                self.unreached = [each.name for index, each in enumerate(operation.signature) if index not in reached]
+                return tuple(sorted({*reached, *required}))
         return operation.batched
 
     def _reaches(self, index: int, gradient: list[float] | None) -> bool:
         argument = self.judge.operation.signature[index]
         if gradient is None:
-            return argument.batched
+            return False
         return any(gradient) or argument.kind is not Kind.CURVATURE or not self.compiles
 
     def _attempt(self, cell: Cell, work: Callable[[], Outcome]) -> None:

@@ -1,4 +1,4 @@
-"""What is audited, and the connection to it: a worker process for an adapter file, or plain calls for Python functions."""
+"""What is audited, and the connection to it: a worker process for a file, or plain calls for Python functions."""
 
 import atexit
 import contextlib
@@ -19,8 +19,9 @@ from difflib import get_close_matches
 from importlib import metadata
 from os import PathLike
 from pathlib import Path
-from typing import IO, Any, Protocol
+from typing import IO, Any, Protocol, cast
 
+from verify.audit.messages import Description, Reply, Request, Sources
 from verify.audit.worker import serve
 from verify.audit.worker.calls import Calls, Refusal
 from verify.errors import InputError
@@ -35,17 +36,15 @@ COMPILING_FACTOR = 6
 MEMORY_BYTES = {"cpu": 4 * 2**30, "cuda": 16 * 2**30}
 WORKER_DEFAULTS = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "XLA_PYTHON_CLIENT_PREALLOCATE": "false"}
 
-Reply = dict[str, Any]
-
 
 class Lost(Exception):
     """The worker hung, crashed or ran out of memory. The next request starts another."""
 
 
 class Connection(Protocol):
-    def describe(self) -> dict[str, Any]: ...
+    def describe(self) -> Description: ...
 
-    def ask(self, request: dict[str, Any]) -> list[Reply]: ...
+    def ask(self, request: Request) -> list[Reply]: ...
 
 
 def built_in() -> list[str]:
@@ -74,8 +73,8 @@ class Target:
         if self.names is not None:
             return InProcess(self)
         worker = _open.get(threading.get_ident())
-        if worker is None or worker.target != self:
-            hang_up()
+        if worker is None or worker.target != self or not worker.is_current():
+            close_worker()
             worker = _open[threading.get_ident()] = Worker(self)
         return worker
 
@@ -85,10 +84,18 @@ _open: dict[int, "Worker"] = {}
 
 
 @atexit.register
-def hang_up() -> None:
+def close_worker() -> None:
     """End this thread's worker."""
     if worker := _open.pop(threading.get_ident(), None):
         worker.close()
+
+
+def files_read_by_calls(connection: Connection) -> dict[str, str]:
+    """With their hashes. The description has those that were read when the adapter was loaded."""
+    if not isinstance(connection, Worker):
+        return {}
+    connection.is_current()
+    return dict(connection.read_later)
 
 
 def find_target(
@@ -151,35 +158,47 @@ class InProcess:
         except (Refusal, ImportError) as error:
             raise InputError(str(error)) from None
 
-    def describe(self) -> dict[str, Any]:
-        return self.calls.describe() | {"versions": {self.calls.name: metadata.version(self.calls.name)}}
+    def describe(self) -> Description:
+        versions = {self.calls.name: metadata.version(self.calls.name)}
+        sources = Sources(paths={}, folders={}, own={}, installed="")
+        return cast(Description, self.calls.describe() | {"versions": versions, "sources": sources})
 
-    def ask(self, request: dict[str, Any]) -> list[Reply]:
-        return self.calls.run(request)
+    def ask(self, request: Request) -> list[Reply]:
+        return cast(list[Reply], self.calls.run(dict(request)))
 
 
 class Worker:
     def __init__(self, target: Target) -> None:
         self.target = target
         self.process: subprocess.Popen[bytes] | None = None
-        self.description: dict[str, Any] = {}
+        self.description: Description | None = None
+        # The files that calls have read, as by an import inside a function, with their hashes.
+        self.read_later: dict[str, str] = {}
         # What has hung once is likely to hang in many cells, so it gets less time.
         self.unreliable: set[str] = set()
 
-    def describe(self) -> dict[str, Any]:
-        if not self.description:
-            self._start()
-        return self.description
+    def describe(self) -> Description:
+        return self.description or self._start()
 
-    def ask(self, request: dict[str, Any]) -> list[Reply]:
+    def is_current(self) -> bool:
+        """Whether the process runs, and no file has changed since it read it. It brings `read_later` up to date."""
         if self.process is None:
-            self._start()
-        compiles = self.description["framework"] == "jax" or self.target.device != "cpu"
+            return False
+        try:
+            status = self._exchange({}, START_SECONDS, 1)
+        except Lost:
+            return False
+        self.read_later |= status["later"]
+        return not status["stale"]
+
+    def ask(self, request: Request) -> list[Reply]:
+        description = self._start() if self.process is None else self.describe()
+        compiles = description["framework"] == "jax" or self.target.device != "cpu"
         seconds = self.target.seconds or CALL_SECONDS * (COMPILING_FACTOR if compiles else 1)
         if request["op"] in self.unreliable and not self.target.seconds and not request["derivatives"]:
             seconds /= 2
         try:
-            replies: list[Reply] = self._exchange(request, seconds, len(request["calls"]))
+            replies: list[Reply] = self._exchange(dict(request), seconds, len(request["calls"]))
         except Lost:
             self.unreliable.add(request["op"])
             raise
@@ -196,7 +215,7 @@ class Worker:
                 assert process.stdin is not None
                 process.stdin.close()
 
-    def _start(self) -> None:
+    def _start(self) -> Description:
         target, pipe = self.target, subprocess.PIPE
         try:
             command, environment = [target.interpreter, serve.__file__], WORKER_DEFAULTS | dict(os.environ)
@@ -223,7 +242,8 @@ class Worker:
         if "failed" in description:
             self.close()
             raise InputError(_start_failure(target, description))
-        self.description = description
+        self.description = cast(Description, description)
+        return self.description
 
     def _exchange(self, request: dict[str, Any], seconds: float, calls: int) -> Any:
         """The worker times each call itself. The deadline here is for one that cannot, being stopped or no Python."""

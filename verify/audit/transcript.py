@@ -10,19 +10,20 @@ from collections.abc import Callable
 from typing import Any
 
 from verify.audit import cache
-from verify.audit.target import Connection, Lost, Reply
+from verify.audit.messages import Description, Reply, Request
+from verify.audit.target import Connection, Lost
 
 
 class Recorder:
     def __init__(self, connection: Connection) -> None:
         self.connection = connection
-        self.exchanges: list[tuple[dict[str, Any], str]] = []
+        self.exchanges: list[tuple[Request, str]] = []
         self.complete = True
 
-    def describe(self) -> dict[str, Any]:
+    def describe(self) -> Description:
         return self.connection.describe()
 
-    def ask(self, request: dict[str, Any]) -> list[Reply]:
+    def ask(self, request: Request) -> list[Reply]:
         try:
             *replies, summary = self.connection.ask(request | {"digest": "too"})
         except Lost:
@@ -44,7 +45,7 @@ def _answers_alike(connection: Connection, exchanges: list[Any]) -> bool:
 def unless_unchanged(
     setting: Any, connection: Connection, audit: Callable[[Connection], dict[str, Any]]
 ) -> dict[str, Any]:
-    """`audit(connection)`, or its earlier outcome. `setting` is all that the outcome depends on, but for the answers."""
+    """`audit(connection)`, or its earlier outcome. `setting` is all that this depends on, but for the answers."""
     name = hashlib.sha256(json.dumps(setting).encode()).hexdigest()[:32]
     if body := cache.read(name):
         earlier = json.loads(body)

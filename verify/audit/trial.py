@@ -12,8 +12,8 @@ import numpy as np
 from verify.audit.curves import Curve, cotangent
 from verify.audit.dtypes import Array
 from verify.audit.kinds import norm
+from verify.audit.messages import Reply
 from verify.audit.samples import Sample
-from verify.audit.target import Reply
 from verify.audit.truth import NONE, THOROUGH, Derivative, Truth, growth
 
 ACCURATE_RATIO = 10
@@ -26,7 +26,10 @@ KINK = 0.05
 
 @dataclass
 class Part:
-    """What is judged as one: a value, the gradient in one argument, or the second derivatives."""
+    """What is judged as one: a value, the gradient in one argument, or the second derivatives.
+
+    For a derivative, `size`, `rounding` and `movement` include those of the lower orders, and `own_movement` does not.
+    """
 
     got: Array
     right: Array
@@ -35,7 +38,12 @@ class Part:
     rounding: float
     curves: list[Curve] = field(default_factory=list)
     movement: float = 0.0
+    own_movement: float = 0.0
     ceiling: float = math.inf
+
+    @property
+    def own_size(self) -> float:
+        return float(np.abs(self.right).max()) if self.curves else self.size
 
 
 @dataclass(eq=False)
@@ -47,6 +55,7 @@ class Trial:
     reply: Reply
     parts: list[Part]
     weight: float = 1.0
+    underflow: float = 0.0
     level: int = NONE
 
     def __post_init__(self) -> None:
@@ -81,8 +90,9 @@ class Trial:
         curves = [curve for part in self.parts for curve in part.curves]
         movements = iter(truth.movement(self.sample, self.derivative, curves, self.level).tolist())
         for part in self.parts:
-            largest = max(next(movements) for _ in range(len(part.curves) or 1))
-            part.movement = max(part.movement, self.weight * largest)
+            together, own = self.weight * np.max([next(movements) for _ in range(len(part.curves) or 1)], axis=0)
+            part.movement = max(part.movement, float(together))
+            part.own_movement = max(part.own_movement, float(own))
         self._rate()
 
     @property
@@ -90,19 +100,45 @@ class Trial:
         return self.parts[self.index]
 
     @property
+    def shown(self) -> list[Part]:
+        """A fault lies in one part. Otherwise the derivative is one vector, of which a part may be all but zero."""
+        return [self.worst] if self.ratio > ACCURATE_RATIO else self.parts
+
+    @property
+    def size(self) -> float:
+        return max(part.own_size for part in self.shown)
+
+    @property
     def error(self) -> float:
-        """Relative, or absolute where the right answer is 0."""
-        return self.worst.error / (self.worst.size or 1.0)
+        """Relative to the value or the derivative itself, or absolute where that is 0."""
+        return max(part.error for part in self.shown) / (self.size or 1.0)
+
+    @property
+    def is_unreached(self) -> bool:
+        """Whether the framework gave no gradient at all for the argument at fault."""
+        return self.derivative.order == 1 and "gradient" in self.reply and self.reply["gradient"][self.index] is None
+
+    @property
+    def is_drowned(self) -> bool:
+        """A well-conditioned gradient under two digits, whose error is still within the rounding of the value.
+
+        So it is with 1 − tanh² far out. It rarely does harm, but it is not the best that the dtype allows.
+        """
+        if self.derivative.order != 1 or self.ratio > ACCURATE_RATIO or not TWO_DIGITS < self.error < math.inf:
+            return False
+        allowance = self.growth * max(part.own_movement for part in self.parts) + self.underflow
+        return self.size > 0 and self.error * self.size > WRONG_RATIO * allowance
 
     @property
     def verdict(self) -> str:
         if self.ratio >= WRONG_RATIO:
-            return "error" if "raised" in self.reply else "wrong"
-        if self.ratio > ACCURATE_RATIO:
+            return "error" if "failed" in self.reply else "wrong"
+        if self.ratio > ACCURATE_RATIO or self.is_drowned:
             return "marginal"
         part = self.worst
         exact_zero = part.size == 0 and part.error == 0
         lost = self.allowance(part) > TWO_DIGITS * part.size or part.error == math.inf
+        lost = lost or (self.derivative.order > 0 and self.error > TWO_DIGITS)
         return "ill-conditioned" if lost and not exact_zero else "accurate"
 
 
@@ -163,4 +199,4 @@ def derivative_trial(
         rounding = eps * magnitude + _underflow(truth) * weight * reach
         size = float(sizes[rows].max()) or float(sizes.max())
         parts.append(Part(got, rights[rows], error, size, rounding, curves))
-    return Trial(sample, derivative, reply, parts, weight)
+    return Trial(sample, derivative, reply, parts, weight, _underflow(truth) * weight)

@@ -105,23 +105,24 @@ class Truth:
         return None if jets is None else jets[0, 0]
 
     def movement(self, sample: Sample, derivative: Derivative, curves: list[Curve], level: int) -> Array:
-        """For each curve, the largest movement over that level's probes, summed over the orders."""
+        """For each curve, the largest movement over that level's probes: of all orders together, and of the highest."""
 
         def measure() -> Array:
             start = self.jets(sample, derivative, curves)
             assert start is not None
-            largest = np.zeros(len(start))
+            largest = np.zeros((len(start), 2))
             for ulps, moved in self._probes(sample.arguments, derivative.order, level):
                 flat = self._jets(moved, derivative, curves)
                 if not len(flat):
-                    return np.full(len(start), math.inf)
+                    return np.full(largest.size, math.inf)
                 jets = flat.reshape(start.shape)
                 if derivative.order == 0:
                     jets = self.reconciled(jets[0, 0], start[0, 0])[None, None]
-                largest = np.maximum(largest, np.hypot.reduce(jets - start, axis=2, initial=0).sum(axis=1) / ulps)
-            return largest
+                by_order = np.hypot.reduce(jets - start, axis=2, initial=0) / ulps
+                largest = np.maximum(largest, np.stack([by_order.sum(axis=1), by_order[:, -1]], axis=1))
+            return largest.ravel()
 
-        return self.cache.get(self._key(sample, derivative, level), measure)
+        return self.cache.get(self._key(sample, derivative, level), measure).reshape(-1, 2)
 
     def is_tie(self, right: Array) -> bool:
         """Whether the answer is a half turn, to within what rounding can tell."""

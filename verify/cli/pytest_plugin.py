@@ -3,6 +3,8 @@
 Every pytest run in an environment with this package loads this file, so it imports the audit only when asked to.
 """
 
+import os
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -18,6 +20,10 @@ SETTINGS = {
     "device": "cpu, cuda or cuda:N",
     "baseline": "an earlier audit's baseline.json; the faults in it are expected failures",
 }
+# A test's id as pytest prints it, which from a subfolder starts by climbing to the root.
+TEST_ID = re.compile(r"(?:\.\./)*audit:(?P<target>.+?)(?:::(?P<cell>.*))?")
+# For each target, the cells wanted. An empty text stands for all.
+WANTED = pytest.StashKey[dict[str, list[str]]]()
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -42,10 +48,23 @@ def _rooted(config: pytest.Config, word: str) -> str:
     return str(config.rootpath / word) if (config.rootpath / word).is_file() else word
 
 
+def _selects(wanted: str, id: str) -> bool:
+    """A cell's id selects it, and so do its leading parts."""
+    return f"{id}/".startswith(f"{wanted.rstrip('/')}/" if wanted else "")
+
+
+def _name(config: pytest.Config, target: str) -> str:
+    """A file goes by its path from the root, so that namesakes in two folders differ."""
+    return "audit:" + (
+        os.path.relpath(target, config.rootpath).replace(os.sep, "/") if os.path.isfile(target) else target
+    )
+
+
 class Audit(pytest.Collector):
-    def __init__(self, *, target: str, **arguments: Any) -> None:
+    def __init__(self, *, target: str, cells: list[str], **arguments: Any) -> None:
         super().__init__(**arguments)
         self.target = target
+        self.cells = cells
 
     def collect(self) -> Iterator[pytest.Item]:
         from verify.runner.lazy_audit import LazyAudit
@@ -54,7 +73,11 @@ class Audit(pytest.Collector):
             self.audit = LazyAudit(self.target, **{name: _setting(self.config, name) for name in SETTINGS})
         except InputError as error:
             raise self.CollectError(printable(str(error))) from None
-        return (Cell.from_parent(self, name=id) for id in self.audit.ids())
+        ids = list(self.audit.ids())
+        for wanted in self.cells:
+            if not any(_selects(wanted, id) for id in ids):
+                raise self.CollectError(printable(f"{self.name} has no cell {wanted}. One that it has is {ids[0]}"))
+        return (Cell.from_parent(self, name=id) for id in ids if any(_selects(wanted, id) for wanted in self.cells))
 
 
 class Cell(pytest.Item):
@@ -66,7 +89,7 @@ class Cell(pytest.Item):
             self.user_properties.append(("audit", "mended"))
         if cell.get("baseline") == "known":
             pytest.xfail(summary)
-        if cell["verdict"] == "skipped":
+        if cell["verdict"] == "skipped" and "fails" not in cell:
             pytest.skip(summary)
         if "fails" in cell:
             evidence = [f"{key}: {cell[key]}" for key in ("inputs", "got", "right") if key in cell]
@@ -76,14 +99,27 @@ class Cell(pytest.Item):
         return self.path, 0, f"audit of {self.name}"
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection(session: pytest.Session) -> None:
+    """Take the ids of audits out of the arguments, where pytest would look for files of those names."""
+    config = session.config
+    wanted: dict[str, list[str]] = {}
+    for word in list(config.args):
+        if match := TEST_ID.fullmatch(word):
+            wanted.setdefault(_rooted(config, match["target"]), []).append(match["cell"] or "")
+            config.args.remove(word)
+    targets = config.getoption("audit") or [_rooted(config, word) for word in config.getini("audit")]
+    config.stash[WANTED] = wanted or {target: [""] for target in targets}
+
+
 @pytest.hookimpl(hookwrapper=True)
 def pytest_make_collect_report(collector: pytest.Collector) -> Any:
     outcome = yield
     if isinstance(collector, pytest.Session):
-        config = collector.config
-        for target in config.getoption("audit") or [_rooted(config, word) for word in config.getini("audit")]:
-            name = "audit:" + target.replace("\\", "/").rpartition("/")[2]
-            outcome.get_result().result.append(Audit.from_parent(collector, name=name, nodeid=name, target=target))
+        wanted = collector.config.stash.get(WANTED, {})
+        for name, target in {_name(collector.config, target): target for target in wanted}.items():
+            audit = Audit.from_parent(collector, name=name, nodeid=name, target=target, cells=wanted[target])
+            outcome.get_result().result.append(audit)
 
 
 def pytest_terminal_summary(terminalreporter: Any) -> None:

@@ -1,7 +1,7 @@
 """An audit's thousands of cells, gathered into what the page and the terminal say."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,7 +10,7 @@ from verify.results import Result, Run
 MEANINGS = {
     "accurate": "At most 10 times the allowance, which is eps plus how far one ulp in the inputs moves the result.",
     "ill-conditioned": "Within the allowance, but the dtype itself leaves under two digits. Nobody could do better.",
-    "marginal": "Between 10 and 100 times the allowance.",
+    "marginal": "Between 10 and 100 times the allowance; or a gradient that is lost in the rounding of the value.",
     "clamped": "It would be wrong, but a clamp that the adapter declares explains the value.",
     "convention": "It agrees with the oracle under another curvature, scale or argument order.",
     "wrong": "100 times the allowance or more; or NaN, a wrong shape, a leak between rows, an overwritten argument.",
@@ -37,6 +37,12 @@ def subject(run: Run) -> str:
     return f"{name} {run.fields['library_versions'].get(name, '')}".strip()
 
 
+def audited_paths(run: Run) -> dict[str, str]:
+    """Where each library was loaded from. NumPy and the framework are named only if nothing else is."""
+    paths = run.fields.get("library_paths", {})
+    return {name: path for name, path in paths.items() if name not in ("numpy", "torch", "jax")} or dict(paths)
+
+
 @dataclass(frozen=True)
 class Row:
     """One operation in one dtype."""
@@ -45,6 +51,7 @@ class Row:
     dtype: str
     range: str
     cells: list[Result]
+    no_gradient: Sequence[str] = ()
 
     @property
     def verdict(self) -> str:
@@ -65,14 +72,18 @@ class Row:
 
     @property
     def summary(self) -> str:
-        return self.range or ("under another convention" if self.verdict == "convention" else self.cells[0].reason)
+        words = self.range or ("under another convention" if self.verdict == "convention" else self.cells[0].reason)
+        return words + (f"; no gradient reaches {' or '.join(self.no_gradient)}" if self.no_gradient else "")
 
 
 def rows(run: Run) -> list[Row]:
     cells = defaultdict(list)
     for result in run:
         cells[result.fields["op"], result.fields["dtype"]].append(result)
-    return [Row(row["op"], row["dtype"], row["range"], cells[row["op"], row["dtype"]]) for row in run.fields["ranges"]]
+    return [
+        Row(row["op"], row["dtype"], row["range"], cells[row["op"], row["dtype"]], row.get("no_gradient", ()))
+        for row in run.fields["ranges"]
+    ]
 
 
 def _grouped(results: Iterable[Result], key: str) -> dict[Any, list[Result]]:

@@ -47,7 +47,7 @@ def _evidence(finding: Result) -> Iterator[Text]:
 
 def _ranges(run: Run) -> Iterator[Text]:
     rows = digest.rows(run)
-    shown = rows if len(rows) <= MAX_ROWS else [row for row in rows if row.verdict != "accurate"]
+    shown = rows if len(rows) <= MAX_ROWS else [row for row in rows if row.verdict != "accurate" or row.no_gradient]
     width = max(len(row.op) for row in rows)
     for row in shown:
         trouble = ", ".join(name for name, _ in row.trouble)
@@ -60,6 +60,7 @@ def _ranges(run: Run) -> Iterator[Text]:
 def _audit(run: Run) -> Iterator[Text]:
     settings = ", ".join(f"{name} {value}" for name, value in run.fields["device"].items())
     yield _plain(f"{digest.subject(run)} ({settings})", "bold")
+    yield from (_plain(f"  {name} from {path}", "dim") for name, path in digest.audited_paths(run).items())
     yield from _ranges(run)
     for words, ops in digest.conventions(run).items():
         yield _plain(f"Another convention, in {', '.join(ops)}: {words}.", "magenta")
@@ -77,7 +78,7 @@ def _audit(run: Run) -> Iterator[Text]:
         yield Text("Against the baseline: " + ", ".join(f"{len(cells)} {status}" for status, cells in cells_by.items()))
     yield Text.assemble(f"{counted(len(run), 'cell')}: ", _counts(digest.tally(run)))
     if all(result.verdict == "skipped" for result in run):
-        yield Text("Nothing was judged.", "bold yellow")
+        yield Text("Nothing was judged, which is no pass.", "bold red")
 
 
 def _replay(run: Run) -> Iterator[Text]:

@@ -43,7 +43,8 @@ def render(run: Run) -> str:
             expected = f", expected {result['expected']}" if "expected" in result.fields else ""
             SubElement(case, outcome, message=result.verdict + expected).text = account
     totals = {"tests": len(run), "failures": counts["failure"], "errors": counts["error"], "skipped": counts["skipped"]}
-    for element in (root, suite):
-        element.attrib.update({key: str(number) for key, number in totals.items()})
+    suite.attrib.update({key: str(number) for key, number in totals.items()})
+    # The schema junit-10.xsd allows no count of skipped tests here.
+    root.attrib.update({key: str(number) for key, number in totals.items() if key != "skipped"})
     indent(root)
     return '<?xml version="1.0" encoding="utf-8"?>\n' + printable(tostring(root, encoding="unicode")) + "\n"

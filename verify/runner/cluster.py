@@ -2,19 +2,33 @@
 
 import logging
 import re
+from collections.abc import Callable
 from concurrent.futures import FIRST_COMPLETED, Future, wait
+from functools import partial
 from itertools import islice
 from typing import Any
 
 from verify import __version__
 from verify.errors import InputError
 from verify.runner.results_file import versions
-from verify.runner.workers import DIED, Calls, Failure, Outcomes, attempt
+from verify.runner.workers import DIED, Calls, Failure, Outcomes, attempt, one_thread
 
 CONNECT_SECONDS = 10
 WORKER_SECONDS = 60
 CALLS_PER_THREAD = 4
 ADDRESS = re.compile(r"((tcp|tls|ws|wss)://)?([\w.-]+|\[[0-9a-fA-F:]+\]):(?P<port>[0-9]{1,5})")
+
+
+def _require_version(needed: str, worker: str, found: str) -> None:
+    if found != needed:
+        raise InputError(f"the scheduler and its workers need layerproof {needed}, and {worker} answered: {found}")
+
+
+def _on_a_worker(version: str, call: Callable[[], Any]) -> Any:
+    """The version is checked with each call too, since a worker may join in the middle of a run."""
+    _require_version(version, "a worker", __version__)
+    with one_thread():
+        return call()
 
 
 class Cluster:
@@ -48,11 +62,11 @@ class Cluster:
         except TimeoutError:
             raise InputError(f"no worker joined the scheduler at {self._address} in {WORKER_SECONDS} s") from None
         try:
-            theirs = self._client.submit(versions, pure=False).result()["layerproof"]
+            answers = {address: found["layerproof"] for address, found in self._client.run(versions).items()}
         except Exception as error:
-            theirs = f"{type(error).__name__}: {error}"
-        if theirs != __version__:
-            raise InputError(f"the scheduler and its workers need layerproof {__version__}, and answered: {theirs}")
+            answers = {"a worker": f"{type(error).__name__}: {error}"}
+        for worker, theirs in answers.items():
+            _require_version(__version__, worker, theirs)
 
     def run(self, calls: Calls) -> Outcomes:
         from distributed import KilledWorker
@@ -63,7 +77,7 @@ class Cluster:
         while True:
             for index in islice(waiting, self._window - len(busy)):
                 self._require_scheduler(self._client.status == "running")
-                busy[executor.submit(attempt, calls[index])] = index
+                busy[executor.submit(attempt, partial(_on_a_worker, __version__, calls[index]))] = index
             if not busy:
                 return
             done = wait(busy, timeout=1, return_when=FIRST_COMPLETED).done

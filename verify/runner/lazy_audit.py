@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from verify.audit.baseline import marked
+from verify.audit.baseline import all_marked
 from verify.audit.dtypes import DTYPES
 from verify.audit.operations import OPERATIONS
 from verify.audit.plan import cell_id, make_plan
@@ -26,15 +26,25 @@ class LazyAudit:
         self.baseline = read_baseline(baseline) if baseline else None
         self.plan = make_plan(find_target(target, python, device or "cpu"), ops, dtype)
         self.tasks = tasks(self.plan)
-        self.found: dict[str, dict[str, Any]] = {}
+        self.found: dict[tuple[str, str], dict[str, dict[str, Any]]] = {}
 
     def ids(self) -> Iterator[str]:
         for op, dtype in self.tasks:
             yield from (cell_id(op, dtype, *cell) for cell in self.plan.cells(OPERATIONS[op], DTYPES[dtype]))
 
-    def cell(self, id: str) -> dict[str, Any]:
-        if id not in self.found:
-            op, dtype, _, _ = id.split("/")
+    def _operation(self, op: str, dtype: str) -> dict[str, dict[str, Any]]:
+        if (op, dtype) not in self.found:
             task = self.tasks[op, dtype]
-            self.found |= {cell["id"]: cell for cell in task.work(task.seed(0))["cells"]}
-        return marked(self.found[id], self.baseline)
+            self.found[op, dtype] = {
+                cell["id"]: cell for cell in all_marked(task.work(task.seed(0))["cells"], self.baseline)
+            }
+        return self.found[op, dtype]
+
+    def cell(self, id: str) -> dict[str, Any]:
+        """The first cell fails if nothing at all can be judged."""
+        op, dtype, _, _ = id.split("/")
+        cell = self._operation(op, dtype)[id]
+        every_cell = (each for pair in self.tasks for each in self._operation(*pair).values())
+        if id == next(self.ids()) and all(each["verdict"] == "skipped" for each in every_cell):
+            return cell | {"fails": True, "reason": f"Nothing was judged. {cell['reason']}"}
+        return cell

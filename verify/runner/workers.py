@@ -6,8 +6,9 @@ import threading
 import time
 import traceback
 from collections import Counter, deque
-from collections.abc import Callable, Generator, Mapping
+from collections.abc import Callable, Generator, Iterator, Mapping
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -48,6 +49,24 @@ def attempt(call: Callable[[], Any]) -> Any:
             return call()
     except (Exception, SystemExit) as error:
         return Failure.of(error)
+
+
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """One BLAS thread for the libraries that are loaded, and by the environment for those that load meanwhile."""
+    from threadpoolctl import threadpool_limits
+
+    before = {name: os.environ.get(name) for name in ONE_THREAD}
+    os.environ.update(ONE_THREAD)
+    try:
+        with threadpool_limits(1):
+            yield
+    finally:
+        for name, value in before.items():
+            if value is None:
+                os.environ.pop(name, None)
+            else:
+                os.environ[name] = value
 
 
 def run_here(calls: Calls) -> Outcomes:

@@ -15,7 +15,7 @@ from verify.audit.judge import Judge
 from verify.audit.operations import OPERATIONS
 from verify.audit.plan import make_plan
 from verify.audit.samples import Sampler
-from verify.audit.target import find_target, hang_up
+from verify.audit.target import close_worker, find_target
 
 pytestmark = pytest.mark.adapter
 
@@ -58,7 +58,7 @@ def library(request):
     if importlib.util.find_spec(request.param) is None and not os.environ.get("VERIFY_REQUIRE_ADAPTERS"):
         pytest.skip(f"{request.param} is not installed")
     yield request.param
-    hang_up()
+    close_worker()
 
 
 def test_every_operation_follows_our_conventions(library):

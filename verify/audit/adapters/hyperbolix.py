@@ -49,3 +49,9 @@ OPS = {
     "hyperboloid.to_ball": lambda x, c: rows(isometry_mappings.hyperboloid_to_poincare, x, c),
     "hyperboloid.from_ball": lambda y, c: rows(isometry_mappings.poincare_to_hyperboloid, y, c),
 }
+
+# The documented projection keeps a point eps^0.75 inside the boundary, whatever the ball's radius.
+CLAMPS = [
+    {"ops": ["poincare.*", "hyperboloid.to_ball"], "dtype": "float32", "result": "gap", "min": (2**-23) ** 0.75},
+    {"ops": ["poincare.*", "hyperboloid.to_ball"], "dtype": "float64", "result": "gap", "min": (2**-52) ** 0.75},
+]

@@ -43,8 +43,9 @@ OPS = {
 }
 LAYERS = {"spd.bimap": bimap}
 
-# The floor of the logarithm, 100 eps, is the one clamp that the library warns of.
+# The floors of the logarithm and the square root, which `NumericalConfig` documents as 100 eps.
+FLOORED = ["spd.logeig", "matrix.logm", "matrix.sqrtm"]
 CLAMPS = [
-    {"ops": ["spd.logeig", "matrix.logm"], "dtype": "float32", "inputs": "eigenvalue", "min": 100 * 2**-23},
-    {"ops": ["spd.logeig", "matrix.logm"], "dtype": "float64", "inputs": "eigenvalue", "min": 100 * 2**-52},
+    {"ops": FLOORED, "dtype": "float32", "inputs": "eigenvalue", "min": 100 * 2**-23},
+    {"ops": FLOORED, "dtype": "float64", "inputs": "eigenvalue", "min": 100 * 2**-52},
 ]

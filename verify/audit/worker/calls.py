@@ -7,6 +7,7 @@ import hashlib
 import json
 import marshal
 import math
+import traceback
 import warnings
 from typing import Any
 
@@ -15,6 +16,10 @@ import numpy as np
 # How the frameworks word a missing kernel or derivative, which is a limit and no fault.
 MISSING = ("not implemented for", "is not implemented", "Unsupported dtype", "unsupported in linalg")
 NOT_DIFFERENTIABLE = ("requires grad", "does not require grad", "once_differentiable", "Tracer", "does not work for")
+# After one of these, as PyTorch and JAX word them, every later call of the process fails too.
+DEVICE_ERRORS = ("CUDA error", "CUDA_ERROR_")
+# JAX's names for the precisions at which a GPU multiplies float32 in TF32. Others name an algorithm, as F32_F32_F32.
+TF32_PRECISIONS = ("none", "default", "high", "fastest", "bfloat16", "bfloat16_3x", "tensorfloat32")
 MAX_RESULT = 10**6
 # Compiled functions take tens of megabytes for each shape, and those of earlier operations are not called again.
 MAX_COMPILED = 5
@@ -22,6 +27,35 @@ MAX_COMPILED = 5
 
 class Refusal(Exception):
     """The adapter cannot be audited as asked. The message says why."""
+
+
+class Raised(Exception):
+    """The audited code raised the exception that is this one's cause. Any other exception is our own."""
+
+
+class Unusable(Exception):
+    """The audited code gave something that cannot be judged. The message completes the sentence "It …"."""
+
+
+@contextlib.contextmanager
+def audited_code() -> Any:
+    try:
+        yield
+    except Unusable:
+        raise
+    except (Exception, SystemExit) as error:
+        raise Raised from error
+
+
+def _in_brief(error: BaseException) -> str:
+    first_line = str(error).strip().partition("\n")[0]
+    return f"{type(error).__name__}: {first_line[:300]}"
+
+
+def _is_raised_in(function: Any, error: BaseException) -> bool:
+    """Whether that function's own code raised it, and not something that the function called."""
+    frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
+    return frames[-1].f_code is getattr(function, "__code__", None)
 
 
 def _digest(replies: list[dict[str, Any]]) -> str:
@@ -64,17 +98,32 @@ class NumPy:
 
     def flat(self, array: Any) -> Any:
         array = np.asarray(array)
-        if array.dtype.kind in "OSU":
-            raise TypeError("the result is not an array of numbers")
         if array.dtype.kind == "c":
             array = np.where(array.imag == 0, array.real, np.nan)
         return array.astype(np.float64).ravel().tolist()
 
+    def checked(self, result: Any) -> Any:
+        """The result, if it is one array of numbers."""
+        if hasattr(result, "shape") and hasattr(result, "dtype") and not isinstance(result, np.ndarray):
+            return result
+        with contextlib.suppress(ValueError, TypeError, RuntimeError):
+            if not isinstance(result, tuple) and np.asarray(result).dtype.kind in "biufc":
+                return np.asarray(result)
+        kind = "None" if result is None else f"a {type(result).__name__}"
+        raise Unusable(f"returned {kind}, which is not an array of numbers")
+
+    def fitted(self, result: Any, weights: Any) -> Any:
+        """The result in the shape of the weights."""
+        if math.prod(self.checked(result).shape) != math.prod(weights.shape):
+            raise NotImplementedError("a result of the wrong size has no derivative to compare")
+        return self.checked(result).reshape(weights.shape)
+
     def dtype(self, array: Any) -> str:
-        return str(array.dtype if hasattr(array, "dtype") else np.asarray(array).dtype).replace("torch.", "")
+        return str(array.dtype).replace("torch.", "")
 
     def value(self, function: Any, arguments: list[Any]) -> Any:
-        return function(*arguments)
+        with audited_code():
+            return self.checked(function(*arguments))
 
     def derivatives(
         self, function: Any, arguments: list[Any], wrt: list[int], weights: Any, power: int, directions: list[Any]
@@ -129,17 +178,23 @@ class Torch(NumPy):
     ) -> tuple[Any, list[Any]]:
         leaves = [arguments[index].requires_grad_() for index in wrt]
         # Copies, since a function that overwrites an argument may not do so to a leaf.
-        result = function(*(argument.clone() for argument in arguments)).reshape(weights.shape)
+        result = self.fitted(self.value(function, [argument.clone() for argument in arguments]), weights)
+        unreached = [None] * len(leaves)
+        if not getattr(result, "requires_grad", False):
+            return unreached, [unreached] * len(directions)
         # Under any nonlinear loss the weights are in the graph, and a dropped second derivative then passes silently.
         loss = (weights.requires_grad_(bool(directions)) * (result if power == 1 else result**power)).sum()
-        if not result.requires_grad:
-            raise NotImplementedError("the result carries no gradient")
-        gradient = self.torch.autograd.grad(loss, leaves, allow_unused=True, create_graph=bool(directions))
+        with audited_code():
+            gradient = self.torch.autograd.grad(loss, leaves, allow_unused=True, create_graph=bool(directions))
         products = []
         for direction in directions:
             slope: Any = sum((part * direction[index]).sum() for index, part in enumerate(gradient) if part is not None)
-            # Unlike `grad`, this meets the error that a function marked as differentiable only once has left.
-            slope.backward(retain_graph=True)
+            if getattr(slope, "requires_grad", False):
+                # Unlike `grad`, this meets the error that a function marked as differentiable only once has left.
+                with audited_code():
+                    slope.backward(retain_graph=True)
+            elif isinstance(slope, self.torch.Tensor):
+                raise NotImplementedError("the backward pass is not differentiable")
             products.append([leaf.grad for leaf in leaves])
             for leaf in leaves:
                 leaf.grad = None
@@ -164,8 +219,8 @@ class Jax(NumPy):
             ) from None
         self.settings = {"device": device}
         if device != "cpu":
-            precision = jax.config.jax_default_matmul_precision
-            tf32 = precision not in ("highest", "float32")
+            precision = str(jax.config.jax_default_matmul_precision).lower()
+            tf32 = precision in TF32_PRECISIONS or precision.startswith("tf32")
             self.settings.update(device_name=self.device.device_kind, tf32_matmul=tf32, tf32_convolution=tf32)
 
     @contextlib.contextmanager
@@ -189,22 +244,23 @@ class Jax(NumPy):
                 self.compiled.clear()
             self.compiled[key] = self.jax.jit(function)
         self.was_compiled = self.compiled[key] is not None
-        if self.was_compiled:
-            try:
-                return self.compiled[key](*arguments)
-            except (self.jax.errors.JAXTypeError, self.jax.errors.JAXIndexError):
-                self.compiled[key], self.was_compiled = None, False
-        return function(*arguments)
+        with audited_code():
+            if self.was_compiled:
+                try:
+                    return self.jax.block_until_ready(self.compiled[key](*arguments))
+                except (self.jax.errors.JAXTypeError, self.jax.errors.JAXIndexError):
+                    self.compiled[key], self.was_compiled = None, False
+            return self.jax.block_until_ready(function(*arguments))
 
     def value(self, function: Any, arguments: list[Any]) -> Any:
-        return self._run(function, function, *arguments)
+        return self._run(function, lambda *arrays: self.checked(function(*arrays)), *arguments)
 
     def derivatives(
         self, function: Any, arguments: list[Any], wrt: list[int], weights: Any, power: int, directions: list[Any]
     ) -> tuple[Any, list[Any]]:
         def loss(moving: list[Any], arguments: list[Any], weights: Any) -> Any:
             arguments = [moving[wrt.index(index)] if index in wrt else fixed for index, fixed in enumerate(arguments)]
-            result = function(*arguments).reshape(weights.shape)
+            result = self.fitted(function(*arguments), weights)
             return (weights * (result if power == 1 else result**power)).sum()
 
         def second(moving: list[Any], arguments: list[Any], weights: Any, direction: list[Any]) -> Any:
@@ -276,14 +332,28 @@ class Calls:
     def _reply(self, function: Any, dtype: str, call: dict[str, Any]) -> dict[str, Any]:
         try:
             return (self._derivatives if "wrt" in call else self._value)(function, dtype, call)
-        except (Exception, SystemExit) as error:
-            first_line = str(error).strip().partition("\n")[0]
-            message = f"{type(error).__name__}: {first_line[:300]}"
-            limits = MISSING + (NOT_DIFFERENTIABLE if "wrt" in call else ())
-            if isinstance(error, NotImplementedError) or any(words in message for words in limits):
-                return {"unsupported": message}
-            # After a CUDA error, every later call of this process fails too.
-            return {"raised": message, "restart": "CUDA error" in message}
+        except NotImplementedError as error:
+            return {"unsupported": str(error)}
+        except Unusable as error:
+            return {"failed": str(error)}
+        except Raised as raised:
+            error_raised = raised.__cause__
+            assert error_raised is not None
+            return self._failure(function, error_raised, "wrt" in call)
+        except Exception as error:
+            # A GPU reports an error of the call only when the result is fetched.
+            if any(words in str(error) for words in DEVICE_ERRORS):
+                return self._failure(function, error, "wrt" in call)
+            return {"failed": f"was not judged, as the audit's own worker met {_in_brief(error)}"}
+
+    def _failure(self, function: Any, error: BaseException, differentiating: bool) -> dict[str, Any]:
+        message = _in_brief(error)
+        limits = MISSING + (NOT_DIFFERENTIABLE if differentiating else ())
+        if isinstance(error, NotImplementedError) or any(words in message for words in limits):
+            return {"unsupported": message}
+        if function not in self.functions.values() and _is_raised_in(function, error):
+            return {"failed": f"was not called, as its entry in LAYERS gives no module with these weights ({message})"}
+        return {"failed": f"raised {message}", "restart": any(words in str(error) for words in DEVICE_ERRORS)}
 
     def _flat(self, arrays: Any) -> list[Any]:
         return [None if array is None else self.framework.flat(array) for array in arrays]
@@ -292,7 +362,7 @@ class Calls:
         framework = self.framework
         arguments = [framework.array(data, dtype) for data in call["arguments"]]
         result = framework.value(function, arguments)
-        shape = list(map(int, np.shape(result)))
+        shape = list(map(int, result.shape))
         after = [argument.tolist() for argument in arguments]
         return {
             "value": framework.flat(result) if math.prod(shape) <= MAX_RESULT else [],

@@ -6,6 +6,8 @@ It is run as a script. It ends itself when a call hangs or memory runs out, and 
 from __future__ import annotations
 
 import ast
+import contextlib
+import hashlib
 import json
 import os
 import platform
@@ -79,32 +81,68 @@ class Watchdog:
         os._exit(OUT_OF_MEMORY)
 
 
-def versions(source: str, framework: str) -> dict[str, str]:
-    """Those of the packages that the adapter imports."""
+def imported_names(source: str, framework: str) -> list[str]:
+    """The top-level modules that the adapter imports."""
     names = ["numpy", framework]
     for node in ast.walk(ast.parse(source)):
         if isinstance(node, ast.Import):
             names += [alias.name for alias in node.names]
         elif isinstance(node, ast.ImportFrom) and node.module:
             names.append(node.module)
-    found = {"python": platform.python_version()}
-    for name in sorted({name.partition(".")[0] for name in names} & set(sys.modules)):
-        try:
-            found[name] = metadata.version(name)
-        except metadata.PackageNotFoundError:
-            continue
-    return found
+    return sorted({name.partition(".")[0] for name in names} & set(sys.modules))
 
 
-def load(setup: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
-    glue = runpy.run_path(os.path.join(os.path.dirname(os.path.abspath(__file__)), "calls.py"))
-    # Last on the path, so that an adapter named after its library does not hide it.
-    sys.path.extend(setup["search"])
-    module = sys.modules["audited_adapter"] = types.ModuleType("audited_adapter")
-    module.__file__ = setup["path"]
-    exec(compile(setup["source"], setup["path"], "exec"), module.__dict__)
-    calls = glue["Calls"](module.__dict__, setup["device"])
-    return calls, dict(calls.describe(), versions=versions(setup["source"], calls.name))
+def sibling(name: str) -> Any:
+    """One of our own files, which cannot be imported by name: this interpreter does not have `verify`."""
+    return types.SimpleNamespace(**runpy.run_path(os.path.join(os.path.dirname(os.path.abspath(__file__)), name)))
+
+
+class Adapter:
+    """The loaded adapter, and an account of the code that it has loaded in turn."""
+
+    def __init__(self, setup: dict[str, Any]) -> None:
+        self.sources = sibling("sources.py")
+        self.sources.ignore_own_bytecode()
+        self.files = self.sources.FilesRead(ignoring=os.path.dirname(os.path.abspath(__file__)))
+        self.neighbours = self.sources.Neighbours(setup["search"])
+        sys.meta_path.insert(0, self.neighbours)
+        # For folders without `__init__.py`, which Python takes only where no regular package has the name.
+        sys.path.extend(setup["search"])
+        glue = sibling("calls.py")
+        module = sys.modules["audited_adapter"] = types.ModuleType("audited_adapter")
+        module.__file__ = setup["path"]
+        exec(compile(setup["source"], setup["path"], "exec"), module.__dict__)
+        self.calls = glue.Calls(module.__dict__, setup["device"])
+        self.names = imported_names(setup["source"], self.calls.name)
+        self.at_start = self.files.update()
+
+    def versions(self) -> dict[str, str]:
+        """A checkout's version is not that of the installed package which it hides."""
+        found = {"python": platform.python_version()}
+        for name in self.names:
+            if name not in self.neighbours.found:
+                with contextlib.suppress(metadata.PackageNotFoundError):
+                    found[name] = metadata.version(name)
+            elif isinstance(vars(sys.modules[name]).get("__version__"), str):
+                found[name] = sys.modules[name].__version__
+        return found
+
+    def describe(self) -> dict[str, Any]:
+        neighbours, hashes = self.neighbours, self.at_start
+        installed = [(path, found) for path, found in hashes.items() if self.sources.is_installed(path)]
+        places = {name: self.sources.place(sys.modules[name]) for name in self.names}
+        sources = {
+            "paths": {name: place for name, place in places.items() if place},
+            "folders": {folder: folder not in neighbours.with_namesakes for folder in neighbours.found.values()},
+            "own": {path: found for path, found in hashes.items() if not self.sources.is_installed(path)},
+            "installed": hashlib.sha256(json.dumps(installed).encode()).hexdigest()[:16],
+        }
+        return dict(self.calls.describe(), versions=self.versions(), sources=sources)
+
+    def status(self) -> dict[str, Any]:
+        """Whether a file has changed since it was read, and the files that calls have read since the start."""
+        later = {path: found for path, found in self.files.update().items() if path not in self.at_start}
+        return {"stale": self.files.have_changed(), "later": later}
 
 
 def failure(error: BaseException, path: str) -> dict[str, Any]:
@@ -129,7 +167,8 @@ def main() -> None:
     watchdog = Watchdog(setup["memory"])
     watchdog.allow(setup["seconds"])
     try:
-        calls, description = load(setup)
+        adapter = Adapter(setup)
+        description = adapter.describe()
     except BaseException as error:
         send(failure(error, setup["path"]))
         return
@@ -138,7 +177,7 @@ def main() -> None:
     for line in requests:
         request = json.loads(line)
         watchdog.allow(request["seconds"])
-        answers = calls.run(request, watchdog.feed)
+        answers = adapter.calls.run(request, watchdog.feed) if "calls" in request else adapter.status()
         watchdog.allow(0)
         send(answers)
 

@@ -1,7 +1,8 @@
 """`audit`: one task for each operation and dtype of a target."""
 
-import json
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from functools import cache as memoised
 from functools import partial
 from os import PathLike
 from pathlib import Path
@@ -14,15 +15,17 @@ from verify.audit.dtypes import DTYPES
 from verify.audit.operations import OPERATIONS
 from verify.audit.plan import Plan, cell_id, make_plan
 from verify.audit.samples import MIXED_REGION
-from verify.audit.target import built_in, find_target, hang_up
+from verify.audit.target import built_in, close_worker, find_target
+from verify.audit.worker.sources import content_hash
 from verify.errors import InputError
 from verify.results import Run
 from verify.runner import results_file
-from verify.runner.files import parse_json, read_bytes
+from verify.runner.files import files_among, parse_json, read_bytes
 from verify.runner.session import Session, Task
 
 Location = str | PathLike[str]
 Adapter = Location | Mapping[str, Any]
+Part = dict[str, Any]
 # Starting a second copy of a framework costs more than this many tasks.
 FEW_TASKS = 2
 
@@ -70,18 +73,48 @@ def target_fields(plan: Plan, given: Adapter) -> dict[str, Any]:
     return {
         "target": {"name": target.name, "adapter": location, "python": target.python or None},
         "library_versions": plan.description["versions"],
+        "library_paths": plan.description["sources"]["paths"],
         "device": plan.description["settings"],
     }
 
 
+def _cell(op: str, dtype: str, aspect: str, region: str) -> dict[str, Any]:
+    return {"id": cell_id(op, dtype, aspect, region), "op": op, "dtype": dtype, "aspect": aspect, "region": region}
+
+
 def _crashed(plan: Plan, task: Task, message: str) -> dict[str, Any]:
     op, dtype = task.id.split("/")
-    shared = {"op": op, "dtype": dtype, "verdict": "error", "reason": f"The audit itself failed: {message}"}
-    cells = [
-        shared | {"id": cell_id(op, dtype, aspect, region), "aspect": aspect, "region": region}
-        for aspect, region in plan.cells(OPERATIONS[op], DTYPES[dtype])
-    ]
-    return {"cells": cells, "range": ""}
+    failure = {"verdict": "error", "reason": f"The audit itself failed: {message}"}
+    cells = [_cell(op, dtype, *cell) | failure for cell in plan.cells(OPERATIONS[op], DTYPES[dtype])]
+    return {"cells": cells, "range": {"range": "", "holds": []}, "read": {}}
+
+
+def _perform(session: Session, plan: Plan, work: list[Task], resume: bool) -> list[Part]:
+    """The journal's keys cover the files read when the adapter loads. Those that calls read are checked here."""
+    parts = session.map(work, on_error=partial(_crashed, plan))
+    hash_now = memoised(content_hash)
+    stale = {
+        index: replace(work[index], resumable=False)
+        for index, part in enumerate(parts if resume else [])
+        if any(hash_now(path) != digest for path, digest in part["read"].items())
+    }
+    again = session.map(stale.values(), on_error=partial(_crashed, plan)) if stale else []
+    redone = dict(zip(stale, again, strict=True))
+    return [redone.get(index, part) for index, part in enumerate(parts)]
+
+
+def _no_longer_declared(plan: Plan, known: baselines.Baseline | None) -> list[dict[str, Any]]:
+    """A skipped cell for each operation and dtype that the baseline judged, and that the target has dropped."""
+    reason = "The adapter no longer declares it."
+    return (
+        [
+            _cell(op, dtype, aspect, "typical") | {"verdict": "skipped", "reason": reason}
+            for op, dtype, aspect in sorted(group.split("/") for group in known.judged if group.count("/") == 2)
+            if plan.has_dropped(op, dtype) and aspect == "value"
+        ]
+        if known
+        else []
+    )
 
 
 def _scripts(cells: list[dict[str, Any]]) -> dict[str, str]:
@@ -136,20 +169,24 @@ def run_audit(
         work = tasks(plan)
         if (isinstance(target, Mapping) or len(work) <= FEW_TASKS) and options.get("jobs", 1) in range(2, 257):
             options["jobs"] = 1
-        with Session(_command(target, python, plan, bool(ops)), **options) as session:
+        reads = [*filter(None, [baseline]), *files_among(target)]
+        with Session(_command(target, python, plan, bool(ops)), reads=reads, parts=len(work), **options) as session:
             if session.jobs > 1 or session.scheduler:
-                hang_up()
-            parts = session.map(work.values(), on_error=partial(_crashed, plan))
-            cells = [baselines.marked(cell, known) for part in parts for cell in part["cells"]]
-            ranges = [
-                {"op": op, "dtype": name, "range": part["range"]} for (op, name), part in zip(work, parts, strict=True)
-            ]
+                close_worker()
+            parts = _perform(session, plan, list(work.values()), bool(options.get("resume")))
+            found = [cell for part in parts for cell in part["cells"]]
+            cells = baselines.all_marked(found + _no_longer_declared(plan, known), known)
+            if all(cell["verdict"] == "skipped" for cell in cells):
+                cells[0] |= {"fails": True, "reason": f"Nothing was judged. {cells[0]['reason']}"}
+            ranges = [{"op": op, "dtype": name} | part["range"] for (op, name), part in zip(work, parts, strict=True)]
             fields = target_fields(plan, target) | {"ranges": ranges, "families": _families(plan)}
+            is_read = session.out is not None and session.is_input(session.out / "baseline.json")
             fields["baseline"] = None if baseline is None else str(baseline)
-            saved = baselines.as_data(cells, plan.description["versions"], session.seed)
-            files = _scripts(cells) | {"baseline.json": json.dumps(saved, indent=1) + "\n"}
+            fields["new_baseline"] = saved_as = "baseline.new.json" if is_read else "baseline.json"
+            saved = baselines.as_text(baselines.as_data(cells, plan.description["versions"], session.seed))
+            files = _scripts(cells) | {saved_as: saved}
             results = map(results_file.as_result, cells)
             return session.finish(results, fields=fields, versions=target_versions(plan), files=files)
     finally:
-        hang_up()
+        close_worker()
         cache.trim()

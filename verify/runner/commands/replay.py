@@ -6,7 +6,7 @@ from typing import Any
 from verify.audit.baseline import marked
 from verify.audit.plan import make_plan
 from verify.audit.recorded import judge_again
-from verify.audit.target import find_target, hang_up
+from verify.audit.target import close_worker, find_target
 from verify.errors import InputError
 from verify.names import shortened
 from verify.results import Run
@@ -60,4 +60,4 @@ def replay(
             result = as_result(strict_json(marked(judge_again(plan, cell)) | {"before": cell["verdict"]}))
             return session.finish([result], fields=target_fields(plan, adapter), versions=target_versions(plan))
     finally:
-        hang_up()
+        close_worker()

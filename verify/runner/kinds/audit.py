@@ -9,7 +9,7 @@ from verify.audit.cells import audit_operation
 from verify.audit.dtypes import find_dtype
 from verify.audit.operations import matching
 from verify.audit.plan import make_plan
-from verify.audit.target import built_in, find_target, hang_up
+from verify.audit.target import built_in, close_worker, find_target
 from verify.errors import InputError
 from verify.maps.spec import Spec
 from verify.results import Proposal
@@ -24,9 +24,9 @@ def _audit(target: str, ops: list[str], dtype: str, seed: int) -> Proposal:
     except InputError as error:
         return Proposal("audit", claim, str(error), verdict="skipped")
     finally:
-        hang_up()
+        close_worker()
     cells = [cell for part in parts.values() for cell in part["cells"] if cell["verdict"] != "skipped"]
-    rows = [[op, part["range"]] for op, part in parts.items()]
+    rows = [[op, part["range"]["range"]] for op, part in parts.items()]
     fields = {"tables": [figures.table("Where it is accurate", ["operation", "range"], rows)]}
     if faults := [cell for cell in cells if cell["verdict"] in FAILING]:
         reason = f"{len(faults)} cells fail, first {faults[0]['id']}: {faults[0]['reason']} Run `audit {target}`."
