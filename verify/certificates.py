@@ -3,15 +3,24 @@
 import hashlib
 from collections.abc import Mapping
 from fractions import Fraction
-from typing import Any
+from typing import Any, TypedDict
 
 import numpy as np
 from flint import fmpq, fmpz
 
 from verify import kernel
 
-Certificate = dict[str, Any]
-Proof = dict[str, Any]
+
+class Proof(TypedDict):
+    rule: str
+    evidence: Mapping[str, Any]
+
+
+class Certificate(Proof):
+    format: int
+    statement: Mapping[str, Any]
+    verdict: str
+
 
 INLINE_ENTRIES = 1024
 

@@ -9,7 +9,7 @@ from functools import reduce
 from typing import Any, TypeAlias
 
 from verify.kernel.algebra import vanishes
-from verify.kernel.core import Context
+from verify.kernel.core import Context, Evidence
 from verify.kernel.enclosure import apply, enclose
 from verify.kernel.expressions import (
     KINKS,
@@ -29,7 +29,7 @@ from verify.kernel.limits import limit
 from verify.kernel.numbers import integer, rational
 from verify.kernel.rejection import require
 
-Hint: TypeAlias = Any  # None for plain interval arithmetic, or an object whose "by" names the method
+Hint: TypeAlias = Evidence | None  # None for plain interval arithmetic, or an object whose "by" names the method
 Box: TypeAlias = Sequence[Interval]
 
 MAX_BRANCHES = 256
@@ -125,30 +125,30 @@ def hinted_branches(expression: Expression, box: Box, hints: Sequence[Hint], con
     return branches(expression, gap)
 
 
-def _by_cuts(expression: Expression, box: Box, hint: Hint, context: Context) -> Interval:
+def _by_cuts(expression: Expression, box: Box, hint: Evidence, context: Context) -> Interval:
     pieces = zip(cut(box, hint["axis"], hint["cuts"]), hint["pieces"], strict=True)
     return reduce(Interval.hull, [bound(expression, piece, inner, context) for piece, inner in pieces])
 
 
-def _by_parts(expression: Expression, box: Box, hint: Hint, context: Context) -> Interval:
+def _by_parts(expression: Expression, box: Box, hint: Evidence, context: Context) -> Interval:
     require(isinstance(expression, tuple), "a number or a variable has no parts")
     parts = zip(expression[1:], hint["parts"], strict=True)
     return apply(operator_of(expression), [bound(part, box, inner, context) for part, inner in parts])
 
 
-def _by_branches(expression: Expression, box: Box, hint: Hint, context: Context) -> Interval:
+def _by_branches(expression: Expression, box: Box, hint: Evidence, context: Context) -> Interval:
     cases = zip(hinted_branches(expression, box, hint["kinks"], context), hint["branches"], strict=True)
     return reduce(Interval.hull, [bound(branch, box, inner, context) for branch, inner in cases])
 
 
-def _by_identity(expression: Expression, box: Box, hint: Hint, context: Context) -> Interval:
+def _by_identity(expression: Expression, box: Box, hint: Evidence, context: Context) -> Interval:
     other = context.expression(hint["expression"], len(box))
     values = bound(expression, box, hint["defined"], context).intersection(bound(other, box, hint["bound"], context))
     require(vanishes(subtract(expression, other), box, context), "a rewritten expression is not the same function")
     return values
 
 
-def _by_mean_value(expression: Expression, box: Box, hint: Hint, context: Context) -> Interval:
+def _by_mean_value(expression: Expression, box: Box, hint: Evidence, context: Context) -> Interval:
     """f(x) = f(a) + Σ ∂ᵢf(ξ)(xᵢ − aᵢ) for some ξ strictly between a and x."""
     anchor = [rational(coordinate) for coordinate in hint["anchor"]]
     require(all(a in side.closure() for a, side in zip(anchor, box, strict=True)), "the anchor is outside the box")
@@ -160,7 +160,7 @@ def _by_mean_value(expression: Expression, box: Box, hint: Hint, context: Contex
     return values.intersection(bound(expression, box, hint["defined"], context))
 
 
-def _by_limit(expression: Expression, box: Box, hint: Hint, context: Context) -> Interval:
+def _by_limit(expression: Expression, box: Box, hint: Evidence, context: Context) -> Interval:
     """A monotone function lies on one side of its limit at infinity."""
     (tail,) = box
     end = {"inf": INFINITY, "-inf": -INFINITY}[hint["end"]]
@@ -173,7 +173,7 @@ def _by_limit(expression: Expression, box: Box, hint: Hint, context: Context) ->
     return values.intersection(final + slope * (-POSITIVE if end.sign > 0 else POSITIVE))
 
 
-def _by_period(expression: Expression, box: Box, hint: Hint, context: Context) -> Interval:
+def _by_period(expression: Expression, box: Box, hint: Evidence, context: Context) -> Interval:
     """A periodic function takes all its values within one period."""
     require(len(box) == 1, "a period needs one variable")
     length = period([expression], hint["period"], context)
@@ -181,7 +181,7 @@ def _by_period(expression: Expression, box: Box, hint: Hint, context: Context) -
     return bound(expression, [Interval(ZERO, length.high.ceil() + ZERO)], hint["bound"], context)
 
 
-_METHODS: dict[str, Callable[[Expression, Box, Hint, Context], Interval]] = {
+_METHODS: dict[str, Callable[[Expression, Box, Evidence, Context], Interval]] = {
     "cuts": _by_cuts,
     "parts": _by_parts,
     "branches": _by_branches,

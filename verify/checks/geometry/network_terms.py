@@ -80,8 +80,8 @@ def term(network: Any, x: Term) -> Term:
                 x = ["poincare.linear", constant(layer.weight), constant(layer.bias), x, constant(c)]
             return x
         case nets.SPDNetwork(core, source, target):
-            features = _linear(_symmetric_basis(len(source)), ["concat", ["spd.log", constant(source), x]])
-            tangent = ["square", _linear(_symmetric_basis(len(target)).T, term(core, features))]
+            coordinates = _linear(_symmetric_basis(len(source)), ["concat", ["spd.log", constant(source), x]])
+            tangent = ["square", _linear(_symmetric_basis(len(target)).T, term(core, coordinates))]
             return ["spd.exp", constant(target), tangent]
         case nets.BiMapNetwork(weights, floor):
             for weight in weights:

@@ -14,7 +14,7 @@ from verify.checks.injectivity.flat_points import has_jacobian
 from verify.kernel.core import Context
 from verify.kernel.graph import LINEAR, Layer, Map, gather
 from verify.kernel.intervals import ONE, ZERO
-from verify.kernel.layers.linear import Rows, apply_affine
+from verify.kernel.layers.linear import ExactRows, apply_exactly
 from verify.kernel.layers.pieces import unit_pieces
 from verify.kernel.layers.points import SHIFT_INVARIANT
 from verify.kernel.numbers import Tensor
@@ -45,13 +45,13 @@ def is_rational(graph: Map) -> bool:
     return all(layer.op in (*LINEAR, "max_pool") or is_piecewise_linear(layer) for layer in graph.layers)
 
 
-def on_cell(graph: Map, values: list[Floats], rows: Rows, points: int, context: Context) -> Rows:
+def on_cell(graph: Map, values: list[Floats], rows: ExactRows, points: int, context: Context) -> ExactRows:
     """The affine map that a rational graph is where it has these values, exactly, on points and then directions."""
     found, columns = [rows], len(rows[0])
     for layer in graph.layers:
         inputs = gather(layer, found)
         if layer.op in LINEAR:
-            found.append(apply_affine(layer, inputs, columns, points, context))
+            found.append(apply_exactly(layer, inputs, columns, points, context))
             continue
         context.spend(layer.size * (5 + columns // 4))
         arguments = values[layer.sources[0]]
@@ -88,7 +88,7 @@ def _equations(graph: Map, values: list[Floats], live: Indices) -> tuple[int, In
 
 def _trial_directions(
     graph: Map, x: Floats, value: int, live: Indices, partners: Indices | None, rng: np.random.Generator
-) -> Rows:
+) -> ExactRows:
     """Enough directions for the equations to have a solution among them. The last is nearly one, and spread out."""
     m, spread = graph.inputs, rng.choice([-1.0, 1.0], graph.inputs)
     if len(live) >= m:
@@ -113,7 +113,7 @@ def _trial_directions(
     return rows
 
 
-def _null_vector(rows: Rows) -> fmpq_mat | None:
+def _null_vector(rows: ExactRows) -> fmpq_mat | None:
     """A solution of the homogeneous equations, one that uses the last unknown if any does."""
     matrix = fmpq_mat(rows).numer_denom()[0]
     if matrix.nrows() + 1 == matrix.ncols():

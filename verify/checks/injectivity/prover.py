@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from verify.certificates import exact
+from verify.certificates import exact, proof
 from verify.checks import formula
 from verify.checks.findings import Finding, attempt, checked, proved, total_work
 from verify.checks.formula.search import Collide
@@ -250,14 +250,9 @@ class Prover:
             answer = formula.injectivity(written, tuple(spell(spread(box, graph.inputs))), self.collide)
             if answer.certificate is None:
                 return None
-            verdict, lemma = (
-                answer.certificate["verdict"],
-                {key: answer.certificate[key] for key in ("rule", "evidence")},
-            )
-            by = {
-                "rule": "injective-formula" if verdict == "proved" else "colliding-formula",
-                "evidence": {"proof": lemma},
-            }
+            verdict = answer.certificate["verdict"]
+            lemma = proof(answer.certificate["rule"], **answer.certificate["evidence"])
+            by = proof("injective-formula" if verdict == "proved" else "colliding-formula", proof=lemma)
             pair = answer.fields.get("witness")
             witness = pair and ([rational(exact(x)) for x in pair["x"]], [rational(exact(y)) for y in pair["y"]])
             return checked(graph, box, Finding(verdict, by, answer.reason, witness=witness))

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from verify.certificates import proof
 from verify.checks.findings import Finding, holds, refuted
 from verify.checks.formula.structure import subject_of
 from verify.checks.identity import equality
@@ -86,7 +87,7 @@ def closure_of_image(graph: Graph, seed: int) -> Image:
 def filling(graph: Graph, space: Space, seed: int) -> Image | None:
     """Evidence that the image is dense in this space."""
     found = closure_of_image(graph, seed)
-    guess = {"rule": "known-image", "evidence": found and found.evidence}
+    guess = proof("known-image", **(found.evidence if found else {}))
     return Image(space, found.evidence) if found and holds(DENSE_IMAGE(graph.exact, space), "proved", guess) else None
 
 

@@ -60,7 +60,7 @@ def by_product(claim: Claim, decide: Decide, subject: Subject, seed: int) -> Fin
     steps = tuple(
         f"{structure.shown(factor)}: {answer.reason}" for factor, answer in zip(found, answers, strict=True) if answer
     )
-    whole = Finding("proved", {}, "Each of them has the property.", steps)
+    whole = Finding("proved", proof("product"), "Each of them has the property.", steps)
     proofs = [answer.proof for answer in answers if answer]
     return _reduced("product", claim, whole, "It is a product of maps on separate inputs.", proofs=proofs)
 

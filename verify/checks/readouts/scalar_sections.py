@@ -182,7 +182,11 @@ def endless_folds(signs: Signs, expression: Expression, interval: Interval) -> F
     if "x1" not in variables(wave):
         raise NotFound
     phases = [tidy(("*", str(fmpq(k, 8)), length)) for k in range(-2, 10)]
-    evidence = {"wave": wave, "period": length, "defined": signs.defined(wave, [interval.closure(), LINE]).hint}
+    evidence: dict[str, object] = {
+        "wave": wave,
+        "period": length,
+        "defined": signs.defined(wave, [interval.closure(), LINE]).hint,
+    }
     evidence["equal"] = equality(signs, [expression], [at(wave, ["x1", "x1"])], [interval])
     evidence["folds"] = [_far_folds(signs, wave, phases, end) for end in ends]
     reason = (

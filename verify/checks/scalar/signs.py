@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial, reduce
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from flint import fmpq
 
@@ -149,7 +149,7 @@ class Signs(Enclosures):
                 return goal.by(self.tried(expression, [side], hint | {"defined": defined.hint}))
         raise NotFound
 
-    def mean_values(self, expression: Expression, side: Interval, goal: Goal, depth: int) -> Iterator[Hint]:
+    def mean_values(self, expression: Expression, side: Interval, goal: Goal, depth: int) -> Iterator[dict[str, Any]]:
         """Centred forms, then anchors at an end from which the function moves the right way."""
         if side.is_bounded:
             centred = {"by": "mean-value", "anchor": [points.middle(side)], "defined": None, "slopes": [None]}

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import chain
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, cast
 from weakref import WeakKeyDictionary
 
 from flint import arb, arb_mat, fmpq, fmpq_mat, fmpz, fmpz_mat
@@ -15,8 +15,9 @@ from verify.kernel.intervals import ONE, ZERO
 from verify.kernel.numbers import Tensor
 from verify.kernel.rejection import require
 
-Number: TypeAlias = Any  # an fmpq or an arb
-Rows: TypeAlias = list[list[Number]]
+Number: TypeAlias = fmpq | arb
+Rows: TypeAlias = Sequence[Sequence[Number]]
+ExactRows: TypeAlias = list[list[fmpq]]
 
 MAX_BITS = 2**20
 MAX_HELD = 2**24  # numbers in memory at once
@@ -98,7 +99,7 @@ def push(layer: Layer, rows: Rows, context: Context, absolute: bool = False) -> 
         weights = [layer.entry("weight", k) for k in range(layer.size)]
         return [[x * (abs(w) if absolute else w) for x in row] for w, row in zip(weights, rows, strict=True)]
     if layer.op == "add":
-        return [[sum(terms) for terms in zip(*rows[k :: layer.size], strict=True)] for k in range(layer.size)]
+        return [[sum(terms, ZERO) for terms in zip(*rows[k :: layer.size], strict=True)] for k in range(layer.size)]
     require(layer.op in ("select", "concat"), f"{layer.op} is not linear")
     return [rows[k] for k in layer["indices"]] if layer.op == "select" else rows
 
@@ -106,7 +107,7 @@ def push(layer: Layer, rows: Rows, context: Context, absolute: bool = False) -> 
 def _push_patches(layer: Layer, rows: Rows, context: Context, absolute: bool) -> Rows:
     weight, denominator, length = integers(layer["weight"], context)
     inexact = any(isinstance(entry, arb) for row in rows for entry in row)
-    cost = 8 if inexact else length * words(entry for row in rows for entry in row)
+    cost = 8 if inexact else length * words(chain(*cast(ExactRows, rows)))
     gathered = (
         work(layer)
         // weight.nrows()
@@ -125,7 +126,7 @@ def _push_patches(layer: Layer, rows: Rows, context: Context, absolute: bool) ->
         block: Any = weight if whole else fmpz_mat(table[filters.start : filters.stop])
         block = arb_mat(block) if inexact else block
         for patch, targets in zip(covered, places, strict=True):
-            entries = [padded[k] for k in patch]
+            entries: list[Any] = [padded[k] for k in patch]
             if inexact:
                 product = block * arb_mat(entries) * arb(fmpq(1, denominator))
             else:
@@ -144,7 +145,12 @@ def apply_affine(layer: Layer, rows: Rows, columns: int, points: int, context: C
         return rows
     pay_for_length(layer.size * points, chain(layer["bias"].values, *(row[:points] for row in rows)), context)
     biases = [layer.entry("bias", k) for k in range(layer.size)]
-    return [[entry + bias for entry in row[:points]] + row[points:] for bias, row in zip(biases, rows, strict=True)]
+    return [[*(entry + bias for entry in row[:points]), *row[points:]] for bias, row in zip(biases, rows, strict=True)]
+
+
+def apply_exactly(layer: Layer, rows: ExactRows, columns: int, points: int, context: Context) -> ExactRows:
+    """`apply_affine` for a layer of `LINEAR`, whose rational weights keep exact rows exact."""
+    return cast(ExactRows, apply_affine(layer, rows, columns, points, context))
 
 
 @dataclass(frozen=True)
@@ -155,8 +161,8 @@ class Unfolded:
     """
 
     units: list[tuple[int, int]]
-    arguments: Rows
-    outputs: Rows
+    arguments: ExactRows
+    outputs: ExactRows
 
 
 def unfold(graph: Map, context: Context) -> Unfolded:
@@ -169,7 +175,7 @@ def unfold(graph: Map, context: Context) -> Unfolded:
     values, arguments = [basis[: graph.inputs]], []
     for number, layer in enumerate(graph.layers, 1):
         if layer.op in LINEAR:
-            values.append(apply_affine(layer, gather(layer, values), columns, 1, context))
+            values.append(apply_exactly(layer, gather(layer, values), columns, 1, context))
         else:
             values.append(basis[graph.inputs + len(units) :][: layer.size])
             units += [(number, k) for k in range(layer.size)]
@@ -189,5 +195,5 @@ def matrix_of(graph: Map, context: Context) -> Tensor:
     return Tensor(shape, [entry for row in unfold(graph, context).outputs for entry in row[1:]])
 
 
-def dot(left: Sequence[Number], right: Sequence[Number]) -> Number:
+def dot(left: Sequence[fmpq], right: Sequence[fmpq]) -> fmpq:
     return sum((a * b for a, b in zip(left, right, strict=True)), ZERO)

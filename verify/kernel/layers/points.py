@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import reduce
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar, cast
 
 from flint import arb, fmpq
 
@@ -18,7 +18,7 @@ from verify.kernel.expressions import (
 )
 from verify.kernel.graph import LINEAR, Layer, Map, gather, outputs, work
 from verify.kernel.intervals import ONE, ZERO, Interval
-from verify.kernel.layers.linear import Number, Rows, apply_affine, make_room, push
+from verify.kernel.layers.linear import ExactRows, Number, Rows, apply_affine, make_room, push
 from verify.kernel.numbers import rational
 from verify.kernel.rejection import require
 
@@ -118,13 +118,14 @@ def pairs(layer: Layer, inputs: list[Pair], context: Context) -> list[Pair]:
             layer, inputs, lambda value: Pair(as_number(value), as_number(value), ZERO), _pair_node, context
         )
     # One at a time, since a common denominator would make a short x as long as y.
-    at_x, at_y = (apply_affine(layer, [[pair[side]] for pair in inputs], 1, 1, context) for side in (0, 1))
+    at_x = apply_affine(layer, [[pair.x] for pair in inputs], 1, 1, context)
+    at_y = apply_affine(layer, [[pair.y] for pair in inputs], 1, 1, context)
     values = [(x, y) for (x,), (y,) in zip(at_x, at_y, strict=True)]
     gaps: list[fmpq | None] = [ZERO if all(pair.gap == 0 for pair in inputs) else None] * layer.size
     if layer.op != "exp_affine" and gaps[0] is None and any(isinstance(x, arb) for row in values for x in row):
         known = push(layer, [[ZERO if pair.gap is None else pair.gap] for pair in inputs], context)
         lost = push(layer, [[fmpq(pair.gap is None)] for pair in inputs], context, absolute=True)
-        gaps = [gap if doubt == 0 else None for (gap,), (doubt,) in zip(known, lost, strict=True)]
+        gaps = [gap if doubt == 0 else None for (gap,), (doubt,) in zip(cast(ExactRows, known), lost, strict=True)]
     return [_pair(x, y, gap) for (x, y), gap in zip(values, gaps, strict=True)]
 
 
@@ -163,12 +164,12 @@ def jets(graph: Map, inputs: Rows, context: Context) -> Rows:
     def node(name: str, arguments: list[tuple[Interval, list[Number] | None]]) -> tuple[Interval, list[Number] | None]:
         context.spend(len(arguments) * (columns + (len(arguments) * 10 if name == "*" else 0)))
         intervals = [interval for interval, _ in arguments]
-        slopes = None
+        slopes: list[Number] | None = None
         if any(row is not None for _, row in arguments):
             for factor, (_, row) in zip(partials(name, intervals), arguments, strict=True):
                 if row is not None and not factor.low == factor.high == 0:
                     ball = factor.ball()
-                    terms = [ball * entry for entry in row]
+                    terms: list[Number] = [ball * entry for entry in row]
                     slopes = terms if slopes is None else [a + b for a, b in zip(slopes, terms, strict=True)]
         return apply(name, intervals), slopes
 

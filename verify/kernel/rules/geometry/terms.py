@@ -14,7 +14,8 @@ from verify.kernel.numbers import integer, rational
 from verify.kernel.rejection import require
 from verify.oracle.arithmetic import dot, root
 
-Term: TypeAlias = Any
+# An operation's name and its arguments. Those of "input" and "constant" are numbers, and all others are terms.
+Term: TypeAlias = Sequence["str | float | Fraction | Term"]
 Value: TypeAlias = Any  # a ball, a vector of balls or a matrix of balls
 
 MAX_DEPTH = 200
@@ -104,7 +105,7 @@ def apply(name: str, arguments: Sequence[Value], context: Context) -> Value:
     return result
 
 
-def evaluate(term: Term, inputs: Sequence[Value], context: Context, depth: int = 0) -> Value:
+def evaluate(term: Any, inputs: Sequence[Value], context: Context, depth: int = 0) -> Value:
     require(isinstance(term, list | tuple) and depth <= MAX_DEPTH, f"a term is a list, at most {MAX_DEPTH} deep")
     name, *arguments = term
     if name == "input":
