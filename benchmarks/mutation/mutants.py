@@ -17,8 +17,8 @@ KERNEL = Path(__file__).resolve().parents[2] / "verify" / "kernel"
 # Calls whose value a statement discards, besides those named require_*: they are there to reject.
 LEMMAS = {"derive", "bound", "enclose", "period", "diverges", "direction", "integer"}
 
-# Functions that only count steps.
-COSTS = {"cost", "_costs", "words", "work"}
+# Functions that only count steps, besides those whose names end in "cost".
+COSTS = {"_costs", "_tree_size", "words", "work"}
 
 OPERATORS: dict[type[ast.AST], type[ast.AST]] = {
     ast.Add: ast.Sub,
@@ -151,7 +151,7 @@ def _is_bookkeeping(node: ast.AST) -> bool:
     """Whether it bears only on what a certificate may cost, or is left to `Guards` or to the lint rule on `zip`."""
     match node:
         case ast.FunctionDef(name=name):
-            return name in COSTS
+            return name in COSTS or name.endswith("cost")
         case ast.Call():
             return _called(node) in ("spend", "isinstance")
         case ast.Compare(comparators=[ast.Name(id=name)]):

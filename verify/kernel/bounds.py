@@ -89,7 +89,9 @@ def branches(expression: Expression, gap: Callable[[Expression], Interval]) -> l
             continue
         sides = _sides(kink)
         values = gap(sides[0] if sides[1] == "0" else subtract(*sides))
-        orders = [True] if values.low >= 0 else [False] if values.high <= 0 else [False, True]
+        orders = [False, True]
+        if values.low >= 0 or values.high <= 0:
+            orders = [bool(values.low >= 0)]
         pending += [_choose(current, sides, first_is_larger) for first_is_larger in orders]
     return finished
 
@@ -103,9 +105,8 @@ def _choose(expression: Expression, sides: tuple[Expression, Expression], first_
 
     def rebuild(part: Expression, arguments: list[Expression]) -> Expression:
         if part[0] not in KINKS or _sides(part) != sides:
-            return (
-                part if all(new is old for new, old in zip(arguments, part[1:], strict=True)) else (part[0], *arguments)
-            )
+            unchanged = all(new is old for new, old in zip(arguments, part[1:], strict=True))
+            return part if unchanged else (part[0], *arguments)  # what was shared stays shared
         if part[0] == "abs":
             return sides[0] if first_is_larger else negate(sides[0])
         return sides[0] if first_is_larger == (part[0] == "max") else sides[1]

@@ -5,7 +5,7 @@ and for fractional powers at zero.
 """
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, TypeAlias, TypeGuard, TypeVar
 
 from flint import fmpq
@@ -118,6 +118,15 @@ def subtract(left: Expression, right: Expression) -> Expression:
     return "+", left, negate(right)
 
 
+def _takes(name: str, arguments: int) -> bool:
+    """Whether this is a primitive with that many arguments."""
+    if name in ("+", "*"):
+        return arguments >= 1
+    if name in ("/", "min", "max"):
+        return arguments == 2
+    return (name in DERIVATIVES or name == "abs") and arguments == 1
+
+
 def read_expression(data: Any, inputs: int) -> Expression:
     """Validate an expression in x1 to x`inputs`, and rewrite it in primitives. Nothing is simplified away."""
     budget = MAX_SIZE
@@ -138,8 +147,7 @@ def read_expression(data: Any, inputs: int) -> Expression:
             base, exponent = arguments[0], rational(arguments[1])
             require(len(arguments) == 2 and abs(exponent) <= MAX_POWER, f"a power is beyond {MAX_POWER}")
             return name, read(base, depth + 1), str(exponent)
-        arity = 1 if name in DERIVATIVES or name == "abs" else 2 if name in ("/", "min", "max") else None
-        require(len(arguments) == arity or (name in ("+", "*") and bool(arguments)), f"bad use of {str(name)[:40]!r}")
+        require(_takes(name, len(arguments)), f"bad use of {str(name)[:40]!r}")
         return name, *(read(argument, depth + 1) for argument in arguments)
 
     return read(data, 0)
@@ -185,14 +193,19 @@ def substitute(expression: Expression, values: Mapping[str, Expression]) -> Expr
     return bottom_up(expression, lambda name: values.get(name, name), rebuild)
 
 
+def _joined(operator: str, neutral: str, arguments: Iterable[Expression]) -> Expression:
+    kept = [argument for argument in arguments if argument != neutral]
+    if len(kept) > 1:
+        return operator, *kept
+    return kept[0] if kept else neutral
+
+
 def _sum(terms: list[Expression]) -> Expression:
-    terms = [term for term in terms if term != "0"]
-    return ("+", *terms) if len(terms) > 1 else terms[0] if terms else "0"
+    return _joined("+", "0", terms)
 
 
 def _product(*factors: Expression) -> Expression:
-    kept = [factor for factor in factors if factor != "1"]
-    return "0" if "0" in kept else ("*", *kept) if len(kept) > 1 else kept[0] if kept else "1"
+    return "0" if "0" in factors else _joined("*", "1", factors)
 
 
 def _leibniz(factors: list[Expression], slopes: list[Expression]) -> Expression:

@@ -65,22 +65,34 @@ def _reaches(value: Limit, end: Infinity) -> bool:
 def _determinate(name: str, arguments: list[Limit]) -> Limit | None:
     """The limit of one primitive from the limits of its arguments; None for an indeterminate form."""
     finite = [argument for argument in arguments if isinstance(argument, Interval)]
+    infinite = [argument for argument in arguments if isinstance(argument, Infinity)]
     bounded = all(argument.is_bounded for argument in finite)
-    end = next((argument for argument in arguments if isinstance(argument, Infinity)), None)
-    if end is None:
+    if not infinite:
+        # An unbounded interval may hide a divergence, and so 0·∞. Sums and kinks of intervals allow for that.
         values = _applied(name, finite) if bounded or name in ("+", "min", "max") else None
         return values and values.closure()
+
+    end = infinite[0]
     sign = reduce(operator.mul, map(_sign, arguments))
+    signed_infinity = Infinity(sign) if sign else None  # of a product or quotient, unless an argument may vanish
     if name == "+":
-        return None if any(_reaches(argument, -end) for argument in arguments) else end
+        may_cancel = any(_reaches(argument, -end) for argument in arguments)
+        return None if may_cancel else end
     if name == "*":
-        return Infinity(sign) if sign else None
+        return signed_infinity
     if name == "/" and finite and bounded:
-        return _ZERO if isinstance(arguments[1], Infinity) else Infinity(sign) if sign else None
+        return _ZERO if isinstance(arguments[1], Infinity) else signed_infinity
     if name == "^" and finite[0].low != 0:
-        exponent: fmpq = finite[0].low
-        return _ZERO if exponent < 0 else end if exponent.p % 2 else INFINITY
+        return _power_of_infinity(end, finite[0].low)
     if name in ("min", "max"):
         winner = INFINITY if name == "max" else -INFINITY
-        return winner if winner in arguments else finite[0] if finite else end
+        if winner in infinite:
+            return winner
+        return finite[0] if finite else end
     return _AT_INFINITY[name][end.sign > 0] if name in _AT_INFINITY else None
+
+
+def _power_of_infinity(end: Infinity, exponent: fmpq) -> Limit:
+    if exponent < 0:
+        return _ZERO
+    return end if exponent.p % 2 else INFINITY

@@ -26,7 +26,6 @@ from verify.maps.tangents import slope
 SLACK = 1 / 64  # a proved range of slopes may exceed the sampled one by this share of its size
 
 
-@lru_cache(maxsize=256)
 @attempt
 def linear_pieces(expression: Expression) -> Pieces:
     return pieces(expression)
@@ -67,7 +66,6 @@ def extreme_slopes(expression: Expression, interval: Interval = LINE) -> tuple[f
     return float(grid[sampled.argmin()]), float(grid[sampled.argmax()])
 
 
-@lru_cache(maxsize=1024)
 def sampled_slopes(expression: Expression, interval: Interval) -> tuple[float, float]:
     low, high = np.nan_to_num(slope(expression, extreme_slopes(expression, interval)))
     return float(low), float(high)

@@ -114,7 +114,6 @@ def _growth(signs: Signs, leading: Expression, tail: Interval, start: fmpq) -> d
     return {"rate": least, "slope": signs.signed(("+", rate, str(-least)), [tail], Goal(sign)).hint}
 
 
-@lru_cache(maxsize=1024)
 @attempt
 def prove_onto_line(expression: Expression) -> Proof:
     monotone = prove_monotone(expression, LINE)

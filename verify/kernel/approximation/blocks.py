@@ -108,6 +108,25 @@ def _size(values: Interval) -> fmpq:
     return fmpq(abs(values).high)
 
 
+def _middle_sum(
+    middle: Sequence[Block], box: Sequence[Interval], axis: int, reach: Interval, context: Context
+) -> tuple[Interval, fmpq]:
+    """The range of what the middle blocks add to a level, and how far that is from a sum of independent neurons.
+
+    Each neuron should read the level, but reads the level plus the sum so far, and errs by that much.
+    """
+    total, misread = Interval.point(ZERO), ZERO
+    context.spend(60 * len(box) * len(middle))
+    for u, b, v in middle:
+        require(not any(v[:axis]) and not any(v[axis + 1 :]), "a middle block writes to another coordinate")
+        sides = [*box[:axis], reach + total.hull(Interval.point(ZERO)), *box[axis + 1 :]]
+        terms = (side * Interval.point(w) for side, w in zip(sides, u, strict=True))
+        neuron = reduce(Interval.__add__, terms, Interval.point(b)).maximum(Interval.point(ZERO))
+        misread += abs(v[axis] * u[axis]) * _size(total)
+        total += neuron * Interval.point(v[axis])
+    return total, misread
+
+
 def _staircase(
     blocks: Sequence[Block],
     weight: fmpq,
@@ -120,34 +139,30 @@ def _staircase(
     """The front blocks round one coordinate to a level, the middle add a small sum to it, the rest recover that."""
     axis, start = evidence["axis"], integer(evidence["start"], 0, len(blocks))
     stop, scale = integer(evidence["stop"], start + 1, len(blocks)), rational(evidence["scale"])
-    front, back = bends(blocks[:start], axis), bends(blocks[stop:], axis)
+    front, middle, back = bends(blocks[:start], axis), blocks[start:stop], bends(blocks[stop:], axis)
+
+    # On each slab the front blocks give one level. It is scale · x + offset for an x that errs by at most `jitter`.
     ends = end_values(front, slabs, context)
     require(all(left == right for left, right in ends), "the front blocks are not constant on a slab")
     levels = [level for level, _ in ends]
     offsets = [level - scale * x for level, slab in zip(levels, slabs, strict=True) for x in slab]
     offset, jitter = (max(offsets) + min(offsets)) / 2, (max(offsets) - min(offsets)) / abs(2 * scale)
 
-    # Each neuron reads the level plus the sum so far, and errs by that much. `reach` holds a level in either form.
+    # `reach` holds a level in either form.
     reach = image(front, box[axis], context).hull(box[axis] * Interval.point(scale) + Interval.point(offset))
     reach += Interval(-jitter * abs(scale), jitter * abs(scale))
-    total, misread = Interval.point(ZERO), ZERO
-    context.spend(60 * len(box) * (stop - start))
-    for u, b, v in blocks[start:stop]:
-        require(not any(v[:axis]) and not any(v[axis + 1 :]), "a middle block writes to another coordinate")
-        sides = [*box[:axis], reach + total.hull(Interval.point(ZERO)), *box[axis + 1 :]]
-        terms = (side * Interval.point(w) for side, w in zip(sides, u, strict=True))
-        neuron = reduce(Interval.__add__, terms, Interval.point(b)).maximum(Interval.point(ZERO))
-        misread += abs(v[axis] * u[axis]) * _size(total)
-        total += neuron * Interval.point(v[axis])
+    total, misread = _middle_sum(middle, box, axis, reach, context)
 
     # The back blocks must take level + e to the same affine function of e, whatever the level.
     (low, high), *others = end_values(back, [(level + total.low, level + total.high) for level in levels], context)
     require(all(other == (low, high) for other in others), "the back blocks do not remove the level")
     gain = ZERO if total.is_point else weight * (high - low) / (total.high - total.low)
     constant = weight * low - gain * total.low
+
+    # So the output is near a network whose units are the middle blocks, reading scale · x + offset for the level.
     units = [
         Unit(balls([*u[:axis], u[axis] * scale, *u[axis + 1 :]]), arb(b + u[axis] * offset), [arb(gain * v[axis])])
-        for u, b, v in blocks[start:stop]
+        for u, b, v in middle
     ]
     jitters = [arb(jitter if i == axis else ZERO) for i in range(len(box))]
     network = Hinges(taylor, [[arb(constant), *[arb(0)] * len(box)]], units, jitters)

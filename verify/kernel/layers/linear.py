@@ -108,22 +108,18 @@ def _push_patches(layer: Layer, rows: Rows, context: Context, absolute: bool) ->
     weight, denominator, length = integers(layer["weight"], context)
     inexact = any(isinstance(entry, arb) for row in rows for entry in row)
     cost = 8 if inexact else length * words(chain(*cast(ExactRows, rows)))
-    gathered = (
-        work(layer)
-        // weight.nrows()
-        * (layer["shape"][0] // layer["weight"].shape[1] if "shape" in layer.fields else 1)
-    )
+    groups = layer["shape"][0] // layer["weight"].shape[1] if layer.op == "conv" else 1
+    gathered = work(layer) // weight.nrows() * groups  # the inputs of all patches together
     require(gathered <= MAX_HELD, f"the rule would hold more than {MAX_HELD} numbers at once")
     context.spend(layer.size * len(rows[0]) * (cost - 1))  # for the outputs' length
     context.spend(len(rows[0]) * (gathered + work(layer) * cost // 100) + work(layer) // 20)
     if absolute:
         weight = fmpz_mat(weight.nrows(), weight.ncols(), [abs(entry) for entry in weight.entries()])
-    padded, outputs = [*rows, [ZERO] * len(rows[0])], [rows[0]] * layer.size
-    table: list[list[fmpz]] = []
+    padded = [*rows, [ZERO] * len(rows[0])]  # a patch has the index −1 for padding
+    outputs = [rows[0]] * layer.size  # each is replaced below
+    table = weight.tolist() if groups > 1 else []
     for filters, covered, places in patches(layer):
-        whole = len(filters) == weight.nrows()
-        table = table if whole else table or weight.tolist()
-        block: Any = weight if whole else fmpz_mat(table[filters.start : filters.stop])
+        block: Any = fmpz_mat(table[filters.start : filters.stop]) if groups > 1 else weight
         block = arb_mat(block) if inexact else block
         for patch, targets in zip(covered, places, strict=True):
             entries: list[Any] = [padded[k] for k in patch]

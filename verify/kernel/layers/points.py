@@ -109,24 +109,43 @@ def _pair_node(name: str, arguments: list[Pair]) -> Pair:
 
 def pairs(layer: Layer, inputs: list[Pair], context: Context) -> list[Pair]:
     """A layer at two inputs. A gap of zero in the answer shows that the two outputs are exactly equal."""
+    if layer.op in AFFINE:
+        return _affine_pairs(layer, inputs, context)
     if layer.op in SHIFT_INVARIANT:
-        blocks = [inputs[start : start + layer["width"]] for start in range(0, layer.size, layer["width"])]
-        shifted = [block[0].gap is not None and all(pair.gap == block[0].gap for pair in block) for block in blocks]
-        inputs = [Pair(p.x, p.x, ZERO) if shifted[k // layer["width"]] else p for k, p in enumerate(inputs)]
-    if layer.op not in AFFINE:
-        return evaluate_layer(
-            layer, inputs, lambda value: Pair(as_number(value), as_number(value), ZERO), _pair_node, context
-        )
+        blocks = (inputs[start : start + layer["width"]] for start in range(0, layer.size, layer["width"]))
+        inputs = [pair for block in blocks for pair in _without_shift(block)]
+    return evaluate_layer(layer, inputs, _constant_pair, _pair_node, context)
+
+
+def _constant_pair(value: Interval) -> Pair:
+    return Pair(as_number(value), as_number(value), ZERO)
+
+
+def _without_shift(block: list[Pair]) -> list[Pair]:
+    """If y is x plus one number throughout the block, a shift-invariant layer may be given x twice."""
+    shift = block[0].gap
+    if shift is not None and all(pair.gap == shift for pair in block):
+        return [Pair(pair.x, pair.x, ZERO) for pair in block]
+    return block
+
+
+def _affine_pairs(layer: Layer, inputs: list[Pair], context: Context) -> list[Pair]:
     # One at a time, since a common denominator would make a short x as long as y.
-    at_x = apply_affine(layer, [[pair.x] for pair in inputs], 1, 1, context)
-    at_y = apply_affine(layer, [[pair.y] for pair in inputs], 1, 1, context)
-    values = [(x, y) for (x,), (y,) in zip(at_x, at_y, strict=True)]
-    gaps: list[fmpq | None] = [ZERO if all(pair.gap == 0 for pair in inputs) else None] * layer.size
-    if layer.op != "exp_affine" and gaps[0] is None and any(isinstance(x, arb) for row in values for x in row):
-        known = push(layer, [[ZERO if pair.gap is None else pair.gap] for pair in inputs], context)
-        lost = push(layer, [[fmpq(pair.gap is None)] for pair in inputs], context, absolute=True)
-        gaps = [gap if doubt == 0 else None for (gap,), (doubt,) in zip(cast(ExactRows, known), lost, strict=True)]
-    return [_pair(x, y, gap) for (x, y), gap in zip(values, gaps, strict=True)]
+    at_x = [x for (x,) in apply_affine(layer, [[pair.x] for pair in inputs], 1, 1, context)]
+    at_y = [y for (y,) in apply_affine(layer, [[pair.y] for pair in inputs], 1, 1, context)]
+    gaps: list[fmpq | None] = [None] * layer.size  # where both values are exact, `_pair` subtracts them
+    if all(pair.gap == 0 for pair in inputs):
+        gaps = [ZERO] * layer.size
+    elif layer.op != "exp_affine" and any(isinstance(number, arb) for number in (*at_x, *at_y)):
+        gaps = _linear_gaps(layer, [pair.gap for pair in inputs], context)
+    return [_pair(x, y, gap) for x, y, gap in zip(at_x, at_y, gaps, strict=True)]
+
+
+def _linear_gaps(layer: Layer, gaps: list[fmpq | None], context: Context) -> list[fmpq | None]:
+    """W(y − x), for each output that reads known gaps only."""
+    known = cast(ExactRows, push(layer, [[ZERO if gap is None else gap] for gap in gaps], context))
+    unknowns_read = push(layer, [[fmpq(gap is None)] for gap in gaps], context, absolute=True)
+    return [gap if unknowns == 0 else None for (gap,), (unknowns,) in zip(known, unknowns_read, strict=True)]
 
 
 def partials(name: str, arguments: Sequence[Interval]) -> list[Interval]:
@@ -134,19 +153,24 @@ def partials(name: str, arguments: Sequence[Interval]) -> list[Interval]:
     one, zero, x = Interval.point(ONE), Interval.point(ZERO), arguments[0]
     if name in DERIVATIVES:
         return [enclose(DERIVATIVES[name]("x1"), [x])]
-    if name in ("+", "*"):
-        others = ([*arguments[:k], *arguments[k + 1 :]] if name == "*" else [] for k in range(len(arguments)))
-        return [reduce(Interval.__mul__, factors, one) for factors in others]
+    if name == "+":
+        return [one] * len(arguments)
+    if name == "*":
+        return [reduce(Interval.__mul__, [*arguments[:k], *arguments[k + 1 :]], one) for k in range(len(arguments))]
     if name == "abs":
-        return [one if x.low >= 0 else -one if x.high <= 0 else one.hull(-one)]
+        if x.low >= 0:
+            return [one]
+        return [-one] if x.high <= 0 else [one.hull(-one)]
     require(name in ("/", "^", "min", "max"), "no slope is known for this operation")
     y = arguments[1]
     if name == "/":
         return [y.reciprocal(), -x * apply("^", [y, Interval.point(fmpq(-2))])]
     if name == "^":
         return [y * apply("^", [x, y - one]), zero]
+    # What remains is min or max, which passes on one argument if the two are in order.
     if x.low >= y.high or y.low >= x.high:
-        return [one, zero] if bool(x.low >= y.high) == (name == "max") else [zero, one]
+        passes_first = bool(x.low >= y.high) == (name == "max")
+        return [one, zero] if passes_first else [zero, one]
     return [zero.hull(one)] * 2
 
 

@@ -54,13 +54,17 @@ def images(graph: Map, box: Box, context: Context) -> list[Box]:
 
 
 def image(layer: Layer, boxes: Sequence[Box], context: Context) -> Box:
+    """A box that holds the layer's outputs, from one for each of its sources."""
     context.spend(10 * sum(map(len, boxes)))
     op = layer.op
-    if "width" in layer.fields:
-        require(op.endswith("softmax") or bool(layer["epsilon"] > 0), "a normalisation may divide by zero")
+    if op == "softmax":
+        return [Interval(ZERO, ONE, False, True)]
+    if op == "log_softmax":
+        return [Interval(-INFINITY, ZERO, False, True)]
+    if op in ("layer_norm", "rms_norm"):  # the squares of a block's outputs add up to at most its width
+        require(bool(layer["epsilon"] > 0), "a normalisation may divide by zero")
         root = upper_bound(arb(layer["width"]).sqrt())
-        named = {"softmax": Interval(ZERO, ONE, False, True), "log_softmax": Interval(-INFINITY, ZERO, False, True)}
-        return [named.get(op, Interval(-root, root))]
+        return [Interval(-root, root)]
     if op == "radial":
         context.spend(80 * work(layer) // layer.size)
         require(enclose_at(layer["expression"], ZERO) == Interval.point(ZERO), "a radial profile must vanish at zero")
@@ -118,7 +122,11 @@ def _weights(layer: Layer) -> dict[str, object]:
 
 
 def _matrix_image(layer: Layer, sides: Box, context: Context) -> Box:
-    """W·centre ± |W|·radius, and an infinite end wherever a non-zero weight meets one."""
+    """W·centre ± |W|·radius, and an infinite end wherever a non-zero weight meets one.
+
+    A second column finds those. Let a and b be 1 for the inputs that are unbounded above and below. Then
+    |W|(a + b) − W(a − b) is positive exactly for the outputs that are unbounded below, and with + for those above.
+    """
     signed, unsigned = [], []
     for side in sides:
         below, above = isinstance(side.low, Infinity), isinstance(side.high, Infinity)

@@ -90,16 +90,27 @@ def merged_by_crossing(statement: Statement, evidence: Evidence, context: Contex
 def degree(expression: Expression) -> int | None:
     """A bound on the degree of an expression in primitives, or None if it is not written as a polynomial."""
 
-    def node(part: Expression, degrees: list[Any]) -> int | None:
-        if None in degrees or not any(degrees):
-            return None if None in degrees else 0
-        if part[0] == "^" and str(part[2]).isdigit():
-            return int(degrees[0]) * int(str(part[2]))
-        found: dict[str, int | None] = {"+": max(degrees), "*": sum(degrees), "/": None if degrees[-1] else degrees[0]}
-        return found.get(operator_of(part))
+    def leaf(text: str) -> int | None:
+        return int(is_variable(text))
 
-    most: int | None = bottom_up(expression, lambda leaf: int(is_variable(leaf)), node)
-    return most
+    def node(part: Expression, found: list[int | None]) -> int | None:
+        degrees = [degree for degree in found if degree is not None]
+        if len(degrees) < len(found):
+            return None
+        if not any(degrees):  # any function of constants is a constant
+            return 0
+        match operator_of(part):
+            case "+":
+                return max(degrees)
+            case "*":
+                return sum(degrees)
+            case "/" if degrees[1] == 0:
+                return degrees[0]
+            case "^" if str(part[2]).isdigit():
+                return degrees[0] * int(str(part[2]))
+        return None
+
+    return bottom_up(expression, leaf, node)
 
 
 def _along_line(statement: Statement, evidence: Evidence, context: Context) -> tuple[list[fmpq], list[Interval]]:

@@ -11,6 +11,7 @@ from flint import fmpq
 
 from verify.kernel.approximation import distributions
 from verify.kernel.approximation.blocks import Bend, bends, image, reads_only
+from verify.kernel.approximation.distributions import Distribution
 from verify.kernel.approximation.networks import Block, Rows, read_family, read_narrow, read_resnet
 from verify.kernel.core import Claim, Context, Evidence, Statement, proves
 from verify.kernel.intervals import ONE, ZERO, Interval, read_box
@@ -53,6 +54,30 @@ def _stages(blocks: list[Block], merge: Any, inputs: int) -> tuple[list[list[Ben
     return chains, bends(blocks[merge + 1 :], 0)
 
 
+def _require_zero_beyond(
+    grid: Sequence[Interval], domain: Sequence[Interval], chains: list[list[Bend]], back: list[Bend], context: Context
+) -> None:
+    """Wherever one coordinate is outside the grid, and the others are anywhere, the ResNet's output is zero."""
+    ranges = [image(chain, side, context) for chain, side in zip(chains, domain, strict=True)]
+    require(all(values.low >= 0 for values in ranges[1:]), "the block that adds up may be cut off")
+    for axis, (chain, side, inner) in enumerate(zip(chains, domain, grid, strict=True)):
+        require(inner.is_bounded, "the grid is unbounded")
+        others = ranges[:axis] + ranges[axis + 1 :]
+        for low, high in ((side.low, inner.low), (inner.high, side.high)):
+            if low < high:
+                total = sum(others, image(chain, Interval(low, high), context))
+                require(image(back, total, context) == Interval.point(ZERO), "the output is not zero beyond the grid")
+
+
+def _pieces(chain: list[Bend], sides: list[Interval], context: Context) -> list[tuple[Interval, Distribution]]:
+    """One axis, cut at every end of these sides: each piece, with the distribution of the chain's values on it."""
+    cuts = sorted({end for side in sides for end in (side.low, side.high)})
+    return [
+        (Interval(low, high), distributions.pushed(distributions.uniform(low, high), chain, context))
+        for low, high in pairwise(cuts)
+    ]
+
+
 def resnet_error(statement: Statement, evidence: Evidence, context: Context) -> fmpq:
     """Push Lebesgue measure on each cell of a grid through the ResNet. Beyond the grid the output must be zero."""
     domain = read_box(statement["domain"])
@@ -61,35 +86,23 @@ def resnet_error(statement: Statement, evidence: Evidence, context: Context) -> 
     blocks, output = read_resnet(statement["network"], context)
     require(output == [[ONE] + [ZERO] * (len(domain) - 1)], "the output is the first coordinate")
     chains, back = _stages(blocks, evidence["merge"], len(domain))
-    ranges = [image(chain, side, context) for chain, side in zip(chains, domain, strict=True)]
-    require(all(values.low >= 0 for values in ranges[1:]), "the block that adds up may be cut off")
     grid = read_box(evidence["grid"])
     require(_within(grid, domain) and all(_within(step.box, grid) for step in steps), "the grid misses a step")
 
-    axes = []
-    for axis, (chain, side, inner) in enumerate(zip(chains, domain, grid, strict=True)):
-        require(inner.is_bounded, "the grid is unbounded")
-        for low, high in ((side.low, inner.low), (inner.high, side.high)):
-            if low < high:
-                others = (values for i, values in enumerate(ranges) if i != axis)
-                total = sum(others, image(chain, Interval(low, high), context))
-                require(image(back, total, context) == Interval.point(ZERO), "the output is not zero beyond the grid")
-        sides = [inner, *(step.box[axis] for step in steps)]
-        cuts = sorted({end for each in sides for end in (each.low, each.high)})
-        axes.append(
-            [
-                (Interval(*ends), distributions.pushed(distributions.uniform(*ends), chain, context))
-                for ends in pairwise(cuts)
-            ]
-        )
+    _require_zero_beyond(grid, domain, chains, back, context)
+    axes = [
+        _pieces(chain, [grid[axis], *(step.box[axis] for step in steps)], context) for axis, chain in enumerate(chains)
+    ]
 
+    # The target is constant on each cell. Cells of one height go through the last blocks together.
     context.spend(prod(map(len, axes)) * (20 + 3 * len(steps)))
-    by_height: dict[fmpq, distributions.Distribution] = defaultdict(list)
+    by_height: dict[fmpq, Distribution] = defaultdict(list)
     length = 0
     for cell in product(*axes):
         height = sum((step.height for step in steps if _within([side for side, _ in cell], step.box)), ZERO)
         summed = reduce(lambda a, b: distributions.added(a, b, context), (values for _, values in cell))
-        distributions.require_short(length := length + len(summed))
+        length += len(summed)
+        distributions.require_short(length)
         by_height[height] += summed
     errors = (
         distributions.mean_distance(distributions.pushed(terms, back, context), height)
@@ -123,13 +136,10 @@ def trapezoid_layers(steps: Sequence[Step], ramp: fmpq) -> list[tuple[Rows, list
             if j < 2 * n:
                 axis, sign, end = faces[j]
                 weight[face][axis], bias[face] = sign / ramp, 1 - sign * (end + shift) / ramp
-            if j == 0:
-                bias[left], weight[positive][left], weight[negative][left] = (
-                    ONE,
-                    max(previous, ZERO),
-                    max(-previous, ZERO),
-                )
-            else:
+            if j == 0:  # add the finished trapezoid to a total, and start the next one at 1
+                weight[positive][left], weight[negative][left] = max(previous, ZERO), max(-previous, ZERO)
+                bias[left] = ONE
+            else:  # take off the face that the layer before computed
                 weight[left][left], weight[left][face] = ONE, -ONE
             layers.append((weight, bias))
         previous = height

@@ -6,7 +6,7 @@ from itertools import islice
 from verify.kernel.bounds import at, value
 from verify.kernel.claims import CONTINUOUS, COVERING, INJECTIVE, SECTION
 from verify.kernel.core import Context, Evidence, Statement, proves, refutes
-from verify.kernel.expressions import Expression, subexpressions
+from verify.kernel.expressions import Expression, arguments_of, operator_of, subexpressions
 from verify.kernel.intervals import ZERO, Interval
 from verify.kernel.numbers import integer, rational
 from verify.kernel.rejection import require
@@ -17,18 +17,30 @@ from verify.kernel.rules.formulas.subjects import read_as_formula, require_defin
 def guards(expression: Expression) -> Iterator[tuple[Expression, bool, bool]]:
     """Each divisor and each argument of a logarithm or power, with whether it may be zero and may be negative."""
     for part in subexpressions(expression):
-        if part[0] not in ("/", "log", "^"):
-            continue
-        guard, exponent = part[2 if part[0] == "/" else 1], rational(part[2]) if part[0] == "^" else None
-        may_vanish = exponent is not None and bool(exponent >= 0)
-        yield guard, may_vanish, part[0] == "/" or (exponent is not None and bool(exponent.q == 1))
+        match operator_of(part):
+            case "/":
+                guard, may_vanish, may_be_negative = part[2], False, True
+            case "log":
+                guard, may_vanish, may_be_negative = part[1], False, False
+            case "^":
+                exponent = rational(part[2])
+                guard, may_vanish, may_be_negative = part[1], bool(exponent >= 0), bool(exponent.q == 1)
+            case _:
+                continue
+        yield guard, may_vanish, may_be_negative
         waiting = [] if may_vanish else [guard]
-        while waiting:  # a product is zero, or undefined, wherever one of its factors is zero
-            product = waiting.pop()
-            factors = product[1:] if product[0] == "*" else product[1:2] if product[0] in ("/", "abs") else ()
-            factors = product[1:2] if product[0] == "^" and product[2] != "0" else factors
+        while waiting:
+            factors = _factors(waiting.pop())
             waiting += factors
             yield from ((factor, False, True) for factor in factors)
+
+
+def _factors(expression: Expression) -> list[Expression]:
+    """The arguments at whose zeros the expression is zero too, or undefined."""
+    name, arguments = operator_of(expression), arguments_of(expression)
+    if name in ("/", "abs") or (name == "^" and arguments[1] != "0"):
+        return arguments[:1]
+    return arguments if name == "*" else []
 
 
 @proves("defined-everywhere", CONTINUOUS)

@@ -32,20 +32,21 @@ def _bands(conv: Layer, filters: list[list[int]], thickness: int, prime: int) ->
     area = math.prod(others)
     size = depth * thickness * area
     bands: list[list[int]] = [[], [], []]
+
+    def column(channel: int, tap: int, place: int) -> int:
+        """Where an input stands among those of the three slabs; −1 for padding across the slab."""
+        slab, row = divmod(tap, thickness)  # the slab before is −1
+        return (slab + 1) * size + (channel * thickness + row) * area + place if place >= 0 else -1
+
     for first, *rest in product(along[: thickness // conv["strides"][0]], *across):
-        inner = [0]
+        inner = [0]  # the places under the window across the slab, in row-major order
         for under, length in zip(rest, others, strict=True):
             inner = [k * length + t if k >= 0 and 0 <= t < length else -1 for k in inner for t in under]
-        columns = [
-            ((t // thickness + 1) * size + (channel * thickness + t % thickness) * area + k) if k >= 0 else -1
-            for channel in range(depth)
-            for t in first
-            for k in inner
-        ]
+        columns = [column(*index) for index in product(range(depth), first, inner)]
         for weights in filters:
             row = [0] * (3 * size + 1)  # the last place takes the padding
-            for column, weight in zip(columns, weights, strict=True):
-                row[column] = weight
+            for index, weight in zip(columns, weights, strict=True):
+                row[index] = weight
             for k, band in enumerate(bands):
                 band += row[k * size : (k + 1) * size]
     return [nmod_mat(size, size, band, prime) for band in bands]

@@ -1,5 +1,6 @@
 """Any small piecewise-linear graph: for each pair of cells, two inputs with one output are contradictory."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -8,7 +9,7 @@ from flint import fmpq
 from verify.kernel.claims import INJECTIVE
 from verify.kernel.core import Context, Evidence, Statement, proves
 from verify.kernel.graph import Map, read_map_and_box
-from verify.kernel.intervals import ONE, ZERO, Infinity
+from verify.kernel.intervals import ONE, ZERO, Infinity, Interval
 from verify.kernel.layers.linear import unfold, words
 from verify.kernel.layers.pieces import Pieces, unit_pieces
 from verify.kernel.layers.ranges import Box, spread
@@ -25,7 +26,7 @@ class Constraint(NamedTuple):
     relation: str
 
 
-def _combine(*terms: tuple[Any, list[fmpq]]) -> list[fmpq]:
+def _combine(*terms: tuple[fmpq | int, list[fmpq]]) -> list[fmpq]:
     return [sum((factor * row[k] for factor, row in terms), ZERO) for k in range(len(terms[0][1]))]
 
 
@@ -47,13 +48,23 @@ def _cases(unit: Pieces, argument: list[fmpq], output: list[fmpq], one: list[fmp
     cases = []
     for k, (slope, intercept) in enumerate(unit.lines):
         case = [Constraint(_combine((slope, argument), (intercept, one), (-1, output)), "=")]
-        case += [Constraint(_combine((1, argument), (-knot, one)), ">") for knot in unit.knots[:k][-1:]]
-        case += [Constraint(_combine((-1, argument), (knot, one)), ">=") for knot in unit.knots[k : k + 1]]
+        if k > 0:
+            case.append(Constraint(_combine((1, argument), (-unit.knots[k - 1], one)), ">"))
+        if k < len(unit.knots):
+            case.append(Constraint(_combine((-1, argument), (unit.knots[k], one)), ">="))
         cases.append(case)
     return cases
 
 
+def _inside(interval: Interval, copies: list[list[fmpq]], one: list[fmpq]) -> Iterator[Constraint]:
+    """Both copies of one input are within each finite end of its interval."""
+    for (end, closed), sign in zip(interval.ends, (1, -1), strict=True):
+        if not isinstance(end, Infinity):
+            yield from (Constraint(_combine((sign, x), (-sign * end, one)), ">=" if closed else ">") for x in copies)
+
+
 def double(graph: Map, box: Box, context: Context) -> Doubled:
+    """The linear constraints on (1, x, z, x', z'): two inputs of the box, and the outputs of the units at each."""
     form, m = unfold(graph, context), graph.inputs
     count = m + len(form.units)
     require(count <= MAX_VARIABLES, f"the map has more than {MAX_VARIABLES} inputs and units")
@@ -61,15 +72,13 @@ def double(graph: Map, box: Box, context: Context) -> Doubled:
     one, *basis = ([ZERO] * k + [ONE] + [ZERO] * (2 * count - k) for k in range(2 * count + 1))
 
     def copy(row: list[fmpq], side: int) -> list[fmpq]:
+        """A row in (1, x, z) as one in the first copy's variables, or the second's."""
         return [row[0], *[ZERO] * (count * side), *row[1:], *[ZERO] * (count * (1 - side))]
 
     common = [Constraint(one, ">")]
     common += [Constraint(_combine((1, copy(row, 0)), (-1, copy(row, 1))), "=") for row in form.outputs]
     for k, interval in enumerate(spread(box, m)):
-        for (end, closed), sign in zip(interval.ends, (1, -1), strict=True):
-            for start in () if isinstance(end, Infinity) else (0, count):
-                row = _combine((sign, basis[start + k]), (-sign * end, one))
-                common.append(Constraint(row, ">=" if closed else ">"))
+        common += _inside(interval, [basis[k], basis[count + k]], one)
     units = [unit_pieces(graph.layers[number - 1], k, context) for number, k in form.units]
     context.spend(sum(len(unit.lines) for unit in units) * count * 20)
     cases = [
@@ -77,7 +86,8 @@ def double(graph: Map, box: Box, context: Context) -> Doubled:
         for side in (0, 1)
         for j, unit in enumerate(units)
     ]
-    return Doubled(common, [_combine((1, basis[k]), (-1, basis[count + k])) for k in range(m)], cases)
+    gaps = [_combine((1, basis[k]), (-1, basis[count + k])) for k in range(m)]
+    return Doubled(common, gaps, cases)
 
 
 def _contradiction(constraints: list[Constraint], multipliers: Any, context: Context) -> None:

@@ -106,9 +106,20 @@ def crossing(statement: Statement, evidence: Evidence, context: Context) -> None
     require(len(rows) == len(free) > 0, "there must be one free coordinate for each equation")
     context.spend(len(rows) ** 3 // 2)
     slopes = arb_mat([[*near_x[k][1:], *(-entry for entry in near_y[k][1:])] for k in rows])
-    identity = arb_mat([[int(i == j) for j in rows] for i in rows])
-    inverse = slopes.mid().solve(identity, algorithm="approx").mid()
-    step = inverse * arb_mat([[at_x[k][0] - at_y[k][0]] for k in rows])
-    moved = (identity - inverse * slopes) * arb_mat([[arb(0, 1) * radius]] * len(rows)) - step
-    require(all(abs(entry) < arb(radius) for entry in moved.entries()), "Krawczyk's test fails")
+    residual = arb_mat([[at_x[k][0] - at_y[k][0]] for k in rows])
+    _require_zero(residual, slopes, radius)
     context.cite("Brouwer's fixed-point theorem, in Krawczyk's test")
+
+
+def _require_zero(residual: arb_mat, slopes: arb_mat, radius: fmpq) -> None:
+    """Krawczyk's test for a function F that is `residual` at the centre of a cube, with these `slopes` all over it.
+
+    For any matrix C, z − C F(z) moves the cube into −C F(centre) + (I − C slopes) cube. If that lies strictly inside
+    the cube, then C is invertible, and the fixed point is a zero of F. Rounding in the choice of C does no harm.
+    """
+    size = slopes.nrows()
+    identity = arb_mat([[int(i == j) for j in range(size)] for i in range(size)])
+    inverse = slopes.mid().solve(identity, algorithm="approx").mid()
+    cube = arb_mat([[arb(0, 1) * radius]] * size)
+    moved = (identity - inverse * slopes) * cube - inverse * residual
+    require(all(abs(entry) < arb(radius) for entry in moved.entries()), "Krawczyk's test fails")

@@ -19,6 +19,7 @@ LEAF = -1
 
 # The centre and the radius of each side of a box of points (t, tx), which stand for the inputs x.
 Cell: TypeAlias = list[tuple[fmpq, fmpq]]
+BallLevel: TypeAlias = tuple[arb_mat, list[tuple[arb, arb]]]  # a `Level` in balls
 
 
 class Level(NamedTuple):
@@ -43,9 +44,14 @@ def levels(graph: Map, form: Unfolded, context: Context) -> list[Level]:
 
 
 def roots(box: Box, inputs: int) -> list[Cell]:
-    """Cells that stand for every input: the box itself, or else the faces of [0, 1] × [-1, 1]^m that miss t = 0."""
+    """Bounded cells that stand for every input.
+
+    A bounded box is one cell, with t = 1. Otherwise write x = u/t with t > 0, and scale (t, u) until its largest entry
+    has size 1: it then lies on a face of [0, 1] × [-1, 1]^m other than t = 0.
+    """
     if all(side.is_bounded for side in box):
-        return [[(ONE, ZERO), *(((s.low + s.high) / 2, (s.high - s.low) / 2) for s in spread(box, inputs))]]
+        sides = [((side.low + side.high) / 2, (side.high - side.low) / 2) for side in spread(box, inputs)]
+        return [[(ONE, ZERO), *sides]]
     whole = [(ONE / 2, ONE / 2), *[(ZERO, ONE)] * inputs]
     faces = [(0, ONE), *((axis, end) for axis in range(1, inputs + 1) for end in (-ONE, ONE))]
     return [[*whole[:axis], (end, ZERO), *whole[axis + 1 :]] for axis, end in faces]
@@ -56,28 +62,53 @@ def halves(cell: Cell, axis: int) -> list[Cell]:
     return [[*cell[:axis], (centre + sign * radius / 2, radius / 2), *cell[axis + 1 :]] for sign in (-1, 1)]
 
 
-def _jacobian(cell: Cell, layers: list[tuple[arb_mat, list[tuple[arb, arb]]]], projected: arb_mat) -> arb_mat:
-    """An enclosure of every Jacobian of the projected map on the cell, with a first column for t."""
-    size, spreads = len(cell), [arb(0, 1) * radius for _, radius in cell]
-    # A row is a value at the centre, and then its slopes anywhere on the cell.
-    rows = [[arb(centre), *(arb(k == j) for j in range(size))] for k, (centre, _) in enumerate(cell)]
+class _Passed(NamedTuple):
+    """A level on one cell: its matrix, and for each unit a ball of its slopes and its argument's gradient."""
+
+    matrix: arb_mat
+    slopes: list[arb]
+    gradients: list[list[arb]]
+
+
+def _slope(argument: arb, below: arb, above: arb) -> arb:
+    if argument >= 0:
+        return above
+    return below if argument <= 0 else below.union(above)
+
+
+def _forward(cell: Cell, layers: list[BallLevel]) -> list[_Passed]:
+    """Enclose each unit's argument on the cell by the mean value theorem, and so its slope."""
+    offsets = [arb(0, 1) * radius for _, radius in cell]
+    # A row is a value at the centre, and then its gradient anywhere on the cell.
+    rows = [[arb(centre), *(arb(k == j) for j in range(len(cell)))] for k, (centre, _) in enumerate(cell)]
     passed = []
-    for matrix, slopes in layers:
-        arguments, ranges = (matrix * arb_mat(rows)).tolist(), []
-        for (value, *gradient), (below, above) in zip(arguments, slopes, strict=True):
-            reach = sum((a * b for a, b in zip(gradient, spreads, strict=True)), value)
-            ranges.append(above if reach >= 0 else below if reach <= 0 else below.union(above))
+    for matrix, half_lines in layers:
+        level = _Passed(matrix, [], [])
+        for (value, *gradient), (below, above) in zip((matrix * arb_mat(rows)).tolist(), half_lines, strict=True):
+            on_cell = sum((a * b for a, b in zip(gradient, offsets, strict=True)), value)
+            slope = _slope(on_cell, below, above)
             output = ((above + below) * value + (above - below) * abs(value)) / 2
-            rows.append([output, *(ranges[-1] * entry for entry in gradient)])
-        passed.append((matrix, ranges, arguments))
-    # Going backwards with each slope at its middle, only the slopes' radii meet the gradients' enclosures.
-    doubt = arb_mat(projected.nrows(), size)
-    for matrix, ranges, arguments in reversed(passed):
-        table, known = projected.tolist(), matrix.ncols()
-        middles = [[entry * d.mid() for entry, d in zip(row[known:], ranges, strict=True)] for row in table]
-        radii = [[entry * (d - d.mid()) for entry, d in zip(row[known:], ranges, strict=True)] for row in table]
-        doubt += arb_mat(radii) * arb_mat([row[1:] for row in arguments])
-        projected = arb_mat([row[:known] for row in table]) + arb_mat(middles) * matrix
+            rows.append([output, *(slope * entry for entry in gradient)])
+            level.slopes.append(slope)
+            level.gradients.append(gradient)
+        passed.append(level)
+    return passed
+
+
+def _jacobian(cell: Cell, layers: list[BallLevel], projected: arb_mat) -> arb_mat:
+    """An enclosure of every Jacobian of the projected map on the cell, with a first column for t.
+
+    Each level's units are eliminated from `projected`, the last level first. A slope is its midpoint plus a ball about
+    zero. The midpoints multiply thin matrices, so only the small balls ever meet the wide gradients.
+    """
+    doubt = arb_mat(projected.nrows(), len(cell))
+    for matrix, slopes, gradients in reversed(_forward(cell, layers)):
+        earlier = [row[: matrix.ncols()] for row in projected.tolist()]
+        own = [row[matrix.ncols() :] for row in projected.tolist()]
+        middles = [[entry * d.mid() for entry, d in zip(row, slopes, strict=True)] for row in own]
+        radii = [[entry * (d - d.mid()) for entry, d in zip(row, slopes, strict=True)] for row in own]
+        doubt += arb_mat(radii) * arb_mat(gradients)
+        projected = arb_mat(earlier) + arb_mat(middles) * matrix
     return projected + doubt
 
 

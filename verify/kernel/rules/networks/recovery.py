@@ -14,6 +14,7 @@ from verify.kernel.layers.ranges import Box, images, within
 from verify.kernel.rejection import require
 from verify.kernel.rules.networks.single_layers import separating
 
+INPUT = 0  # the number of the value that is the input
 MAX_PATTERN = 2**18  # larger matrices count as dense
 
 
@@ -49,21 +50,35 @@ class Recovery:
     def is_whole(self, value: int) -> bool:
         return len(self.known[value]) == (self.graph.layers[value - 1].size if value else self.graph.inputs)
 
+    def count_known(self) -> int:
+        return sum(map(len, self.known))
+
     def run(self, injective: Mapping[int, int]) -> bool:
         """Go on until nothing changes; is the input known? Each value in `injective` determines the one it maps to."""
-        count = -1
-        while count < (count := sum(map(len, self.known))) and not self.is_whole(0):
+        while not self.is_whole(INPUT):
             self.context.spend(sum(layer.size + sum(layer.widths) for layer in self.graph.layers) // 2)
-            for value, layer in reversed(list(enumerate(self.graph.layers, 1))):
-                self.backward(layer, self.known[value])
-                if value in injective and self.is_whole(value):
-                    self.recover(injective[value], set(range(self.graph.sizes[injective[value]])))
-                elif value in injective and layer.op == "activation" and layer.sources == (injective[value],):
-                    self.recover(injective[value], self.known[value])
-            for value, layer in enumerate(self.graph.layers, 1):
-                if not self.is_whole(0) and not self.is_whole(value):
-                    self.known[value] |= self.forward(layer)
-        return self.is_whole(0)
+            before = self.count_known()
+            self.infer_inputs_from_outputs(injective)
+            self.infer_outputs_from_inputs()
+            if self.count_known() == before:
+                break
+        return self.is_whole(INPUT)
+
+    def infer_inputs_from_outputs(self, injective: Mapping[int, int]) -> None:
+        for value, layer in reversed(list(enumerate(self.graph.layers, 1))):
+            self.backward(layer, self.known[value])
+            if value not in injective:
+                continue
+            start = injective[value]
+            if self.is_whole(value):
+                self.recover(start, set(range(self.graph.sizes[start])))
+            elif layer.op == "activation" and layer.sources == (start,):  # it is injective on each coordinate alone
+                self.recover(start, self.known[value])
+
+    def infer_outputs_from_inputs(self) -> None:
+        for value, layer in enumerate(self.graph.layers, 1):
+            if not self.is_whole(INPUT) and not self.is_whole(value):
+                self.known[value] |= self.forward(layer)
 
     def forward(self, layer: Layer) -> set[int]:
         """The outputs that depend on known coordinates alone."""
@@ -76,6 +91,7 @@ class Recovery:
             return set()
         if layer.op in MATRIX and layer.size * layer.widths[0] > MAX_PATTERN:
             return set()
+        # With 1 for each unknown input and |W| for W, an output is 0 exactly if it reads no unknown.
         doubts = [[fmpq(k not in known)] for known, n in zip(sources, layer.widths, strict=True) for k in range(n)]
         return {k for k, (doubt,) in enumerate(push(layer, doubts, self.context, absolute=True)) if doubt == 0}
 
@@ -83,8 +99,9 @@ class Recovery:
         """Recover each input that is the only unknown of a known output, and on which that output depends strictly."""
         if not outputs or all(self.is_whole(source) for source in layer.sources):
             return
-        source, start = layer.sources[0], 0
+        source = layer.sources[0]
         if layer.op == "concat":
+            start = 0
             for source, width in zip(layer.sources, layer.widths, strict=True):
                 self.recover(source, {k for k in range(width) if start + k in outputs})
                 start += width
@@ -105,7 +122,8 @@ class Recovery:
             self.context.spend(len(weights) // 4)
             for k in sorted(outputs):
                 unknown = [j for j in range(width) if j not in self.known[source] and weights[k * width + j] != 0]
-                self.recover(source, set(unknown) if len(unknown) == 1 else set())
+                if len(unknown) == 1:
+                    self.recover(source, set(unknown))
 
 
 @proves("recovery", INJECTIVE)

@@ -13,10 +13,10 @@ from verify.kernel.expressions import Expression, bottom_up, operator_of, read_e
 from verify.kernel.graph import Layer, Map, read_map_and_box
 from verify.kernel.intervals import ONE, ZERO, Interval, read_interval
 from verify.kernel.layers.claims import SLOPES
-from verify.kernel.layers.linear import dot, unfold, words
+from verify.kernel.layers.linear import Unfolded, dot, unfold, words
 from verify.kernel.layers.points import partials
 from verify.kernel.layers.ranges import Box, hull, images
-from verify.kernel.numbers import rational
+from verify.kernel.numbers import Tensor, rational
 from verify.kernel.rejection import require
 
 MAX_UNITS = 20
@@ -108,10 +108,8 @@ def read_one_neuron(graph: Map, box: Box, context: Context) -> OneNeuron:
 @proves("one-neuron", INJECTIVE)
 def one_neuron(statement: Statement, evidence: Evidence, context: Context) -> None:
     """If the profile is strictly monotone, the output determines u·x, so the neuron's value, and so x."""
-    block, interval = (
-        read_one_neuron(*read_map_and_box(statement, context), context),
-        read_interval(evidence["interval"]),
-    )
+    graph, box = read_map_and_box(statement, context)
+    block, interval = read_one_neuron(graph, box, context), read_interval(evidence["interval"])
     require(interval.includes(block.arguments), "the interval does not hold every argument of the neuron")
     context.derive(MONOTONE(block.profile, interval), "proved", evidence["proof"])
 
@@ -124,6 +122,31 @@ def _determinant(top: list[list[fmpq]], arguments: list[list[fmpq]], slopes: Seq
     return fmpq_mat(top + units).det()
 
 
+def _unit_slopes(
+    graph: Map, box: Box, form: Unfolded, evidence: Sequence[Evidence], context: Context
+) -> list[Interval]:
+    """The range of each unit's difference quotients, from evidence for each layer of units."""
+    boxes = images(graph, box, context)
+    by_layer = {}
+    for number, item in zip(sorted({number for number, _ in form.units}), evidence, strict=True):
+        layer = graph.layers[number - 1]
+        by_layer[number] = layer_slopes(layer, boxes[layer.sources[0]], item, context)
+    return [by_layer[number] for number, _ in form.units]
+
+
+def _corners_cost(graph: Map, form: Unfolded, slopes: list[Interval], projection: Tensor) -> int:
+    size = graph.inputs + len(slopes)
+    length = words([*projection.values, *(end for side in slopes for end in side[:2])])
+    length += words(entry for row in form.outputs + form.arguments for entry in row)
+    return int(2 ** len(slopes) * (size**2 + size**4 * length**2 // 500) + graph.inputs * graph.outputs * size * length)
+
+
+def _least_faces(side: Interval) -> list[list[fmpq]]:
+    """The corners of each least face that a slope can reach: each closed end, or else the open side between both."""
+    closed_ends = [[end] for end, closed in side.ends if closed]
+    return closed_ends or [[side.low, side.high]]
+
+
 @proves("slope-corners", INJECTIVE)
 def slope_corners(statement: Statement, evidence: Evidence, context: Context) -> None:
     """A `projection` of f(y) - f(x) is M(y - x), where det M is affine in each unit's slope and never vanishes.
@@ -131,26 +154,19 @@ def slope_corners(statement: Statement, evidence: Evidence, context: Context) ->
     Its weak sign is checked at the corners of the box of `slopes`, and its strict sign on every face that is included.
     """
     graph, box = read_map_and_box(statement, context)
-    form, boxes, m = unfold(graph, context), images(graph, box, context), graph.inputs
+    form = unfold(graph, context)
     require(len(form.units) <= MAX_UNITS, f"the map has more than {MAX_UNITS} units")
-    by_layer = {}
-    for number, item in zip(sorted({number for number, _ in form.units}), evidence["slopes"], strict=True):
-        layer = graph.layers[number - 1]
-        by_layer[number] = layer_slopes(layer, boxes[layer.sources[0]], item, context)
-    slopes = [by_layer[number] for number, _ in form.units]
+    slopes = _unit_slopes(graph, box, form, evidence["slopes"], context)
     require(all(side.is_bounded for side in slopes), "the slopes are unbounded")
     projection = context.tensor(evidence["projection"])
-    require(projection.shape == (m, graph.outputs), "the projection has the wrong shape")
-    size = m + len(slopes)
-    length = words([*projection.values, *(end for side in slopes for end in side[:2])])
-    length += words(entry for row in form.outputs + form.arguments for entry in row)
-    context.spend(2 ** len(slopes) * (size**2 + size**4 * length**2 // 500) + m * graph.outputs * size * length)
+    require(projection.shape == (graph.inputs, graph.outputs), "the projection has the wrong shape")
+    context.spend(_corners_cost(graph, form, slopes, projection))
+
+    # Differences have no constant term, so each row loses its first entry.
     top = (projection.matrix() * fmpq_mat([row[1:] for row in form.outputs])).tolist()
     arguments = [row[1:] for row in form.arguments]
     corners = product(*({side.low, side.high} for side in slopes))
-    found = {corner: _determinant(top, arguments, corner, m) for corner in corners}
-    require(min(found.values()) >= 0 or max(found.values()) <= 0, "the determinant changes sign")
-    # A slope is at a closed end, or else between the ends, where both corners count.
-    faces = [[[end] for end, closed in side.ends if closed] or [[side.low, side.high]] for side in slopes]
-    for face in product(*faces):
-        require(any(found[corner] != 0 for corner in product(*face)), "the determinant may vanish")
+    determinants = {corner: _determinant(top, arguments, corner, graph.inputs) for corner in corners}
+    require(min(determinants.values()) >= 0 or max(determinants.values()) <= 0, "the determinant changes sign")
+    for face in product(*map(_least_faces, slopes)):
+        require(any(determinants[corner] != 0 for corner in product(*face)), "the determinant may vanish")
