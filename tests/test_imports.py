@@ -25,7 +25,7 @@ OURS = {
     "statements": {"kernel", "names", "printing"},
     "tape": {"oracle"},
     "maps": BASICS | {"certificates", "kernel", "printing", "reference", "tape"},
-    "checks": SEARCH_TOOLS,
+    "checks": SEARCH_TOOLS | {"audit"},
     "audit": SEARCH_TOOLS | {"tape"},
     "experiments": SEARCH_TOOLS | {"checks"},
     "report": BASICS,

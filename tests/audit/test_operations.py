@@ -13,6 +13,12 @@ ONE_OF_EACH_FAMILY = [
     "hyperboloid.transport",
     "sphere.log",
     "so3.log",
+    "quaternion.slerp",
+    "sim3.log",
+    "align.rigid",
+    "stiefel.exp",
+    "grassmann.log",
+    "stereographic.transport",
     "spd.bimap",
     "layer.residual",
 ]
@@ -31,7 +37,7 @@ def test_the_docs_have_a_row_for_every_operation_and_region():
 
 
 def test_a_glob_or_a_prefix_selects_operations():
-    assert matching([" SO3"]) == matching(["so3.log", "*3.e*"]) == ["so3.exp", "so3.log"]
+    assert matching([" SE3"]) == matching(["se3.log", "*e3.e*"]) == ["se3.exp", "se3.log"]
 
 
 @pytest.mark.parametrize("op", ONE_OF_EACH_FAMILY)

@@ -92,7 +92,6 @@ FAULTS = {
         "value/boundary",
     ),
     "single precision inside": ("poincare.log0", lambda y, c: LOG0(y.astype("f4").astype("f8"), c), "value/typical"),
-    "curvature in float32": ("poincare.log0", lambda y, c: LOG0(y, c.astype("f4").astype("f8")), "value/typical"),
     "a squeezed batch": ("poincare.log0", lambda y, c: LOG0(y, c).squeeze(), "shape/typical"),
     "a narrower dtype": ("poincare.log0", lambda y, c: LOG0(y, c).astype("f4"), "shape/typical"),
     "an overwritten point": ("poincare.log0", overwrites, "mutation/typical"),

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from mpmath import mp
+from support.geodesics import array, integrate, inverse, partials, shoot
 
 from verify import oracle
 from verify.checks.geometry.spaces import true_value
@@ -14,50 +15,6 @@ C = 0.75
 def fifty_digits():
     with mp.workdps(50):
         yield
-
-
-def array(values):
-    return np.vectorize(mp.mpf, otypes=[object])(values)
-
-
-def partials(function, point):
-    step = mp.mpf(10) ** -14
-    steps = step * np.eye(len(point), dtype=int)
-    return np.array([(function(point + each) - function(point - each)) / (2 * step) for each in steps])
-
-
-def inverse(matrix):
-    return np.array((mp.matrix(matrix.tolist()) ** -1).tolist())
-
-
-def integrate(rate, state):
-    """The state at time 1, by the midpoint rule and Richardson extrapolation."""
-    counts, table, first = range(2, 18, 2), [], rate(state)
-    for index, count in enumerate(counts):
-        before, now = state, state + first / count
-        for _ in range(count - 1):
-            before, now = now, before + 2 * rate(now) / count
-        row = [now]
-        for back, earlier in enumerate(table, 1):
-            row.append(row[-1] + (row[-1] - earlier) / ((mp.mpf(count) / counts[index - back]) ** 2 - 1))
-        table = row
-    return table[-1]
-
-
-def shoot(metric, x, v, u):
-    """The end of the geodesic from x with velocity v, and u transported there."""
-
-    def rate(state):
-        point, velocity, carried = state
-        slopes, raising = partials(metric, point), inverse(metric(point))
-
-        def christoffel(a, b):
-            return raising @ (np.tensordot(a, slopes, 1) @ b + np.tensordot(b, slopes, 1) @ a - slopes @ b @ a) / 2
-
-        return np.array([velocity, -christoffel(velocity, velocity), -christoffel(velocity, carried)])
-
-    end, _, carried = integrate(rate, np.array([x, v, u]))
-    return end, carried
 
 
 def matrix_of(point):
@@ -112,6 +69,15 @@ CHARTS = {
     "poincare": (lambda x: np.eye(2, dtype=int) * (4 / (1 - C * (x @ x)) ** 2), lambda x: x, FLAT, [C]),
     "hyperboloid": (*quadric(-1, C), FLAT, [C]),
     "sphere": (*quadric(1, 1), FLAT, []),
+    **{
+        f"stereographic at {k}": (
+            lambda x, k=k: np.eye(2, dtype=int) * (4 / (1 + k * (x @ x)) ** 2),
+            lambda x: x,
+            FLAT,
+            [k],
+        )
+        for k in (C, 0, -C)
+    },
     "torus": (lambda x: array(np.eye(2)), lambda x: x, FLAT, []),
     "spd": (affine_invariant, matrix_of, MATRICES, []),
     "spd_log_euclidean": (log_euclidean, matrix_of, MATRICES, []),
@@ -122,6 +88,7 @@ CHARTS = {
 @pytest.mark.parametrize("name", CHARTS)
 def test_closed_forms_solve_the_equations_of_their_metric(name):
     metric, embed, start, curvature = CHARTS[name]
+    name = name.split()[0]
     x, v, u = array(start)
     y, carried = shoot(metric, x, v, u)
 

@@ -8,7 +8,6 @@ from verify import oracle
 from verify.audit.cache import Cache
 from verify.audit.dtypes import DTYPES
 from verify.audit.judge import Judge
-from verify.audit.kinds import SYMMETRIC_KINDS
 from verify.audit.operations import OPERATIONS
 from verify.audit.samples import Sample
 from verify.audit.target import find_target
@@ -50,9 +49,8 @@ def backward_stable(name, ulps=3):
 
     def disturb(argument, array, dtype):
         noise = np.random.default_rng(list(array.tobytes()[:64])).uniform(-ulps, ulps, array.shape)
-        noise = np.triu(noise) + np.triu(noise, 1).T if argument.kind in SYMMETRIC_KINDS else noise
-        largest = np.abs(array).max()
-        return array + noise * float(np.spacing(dtype.type(largest))) * (largest > 0)
+        noise = np.triu(noise) + np.triu(noise, 1).T if argument.kind.symmetric else noise
+        return array + noise * argument.kind.spacing(array, DTYPES[dtype.name]) * array.any()
 
     return exact(name, disturb)
 

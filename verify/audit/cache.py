@@ -20,7 +20,14 @@ from verify.audit.dtypes import Array
 KEY_BYTES = 16
 MAX_ENTRIES = 50_000
 MAX_FOLDER_BYTES = 2**30
-SOURCES = ("oracle/*.py", "audit/*.py", "audit/regions/*.py", "audit/worker/*.py")
+SOURCES = (
+    "oracle/*.py",
+    "audit/*.py",
+    "audit/manifolds/*.py",
+    "audit/regions/*.py",
+    "reference/*.py",
+    "audit/worker/*.py",
+)
 
 
 def folder() -> Path | None:

@@ -12,7 +12,8 @@ from verify.audit.dtypes import DTYPES
 from verify.audit.judge import ORDERS, Judge, Outcome
 from verify.audit.operations import OPERATIONS
 from verify.audit.plan import Plan, cell_id
-from verify.audit.regions.scene import ORDINARY, Region
+from verify.audit.regions.region import Region
+from verify.audit.regions.themes import ORDINARY
 from verify.audit.scripts import script
 from verify.audit.survey import Cell, Survey
 from verify.audit.target import Connection, Lost, files_read_by_calls

@@ -36,13 +36,13 @@ class Clamp:
         return operation.name in self.ops and dtype.name in self.dtypes
 
     def apply(self, kind: Kind, array: Array, c: float) -> Array:
-        if self.quantity == "radius" and kind is Kind.BALL:
+        if self.quantity == "radius" and kind.clamped == "radius" and c > 0:
             radius = c**0.5 * norm(array)
             return array * (min(max(radius, self.low), self.high) / radius) if radius else array
-        if self.quantity == "gap" and kind is Kind.BALL:
+        if self.quantity == "gap" and kind.clamped == "radius" and c > 0:
             length = min(max(norm(array), c**-0.5 - self.high), c**-0.5 - self.low)
             return array * (length / norm(array)) if array.any() else array
-        if self.quantity == "eigenvalue" and kind is Kind.SPD:
+        if self.quantity == "eigenvalue" and kind.clamped == "eigenvalue":
             values, basis = np.linalg.eigh(array)
             clipped = np.clip(values, self.low, self.high)
             return array if (clipped == values).all() else (basis * clipped) @ basis.T
@@ -96,5 +96,5 @@ def clamped_value(clamps: list[Clamp], truth: Truth, sample: Sample) -> Array | 
         return None
     for clamp in clamps:
         if not clamp.on_inputs:
-            value = clamp.apply(operation.result, operation.shaped(value), c).ravel()
+            value = clamp.apply(operation.result, operation.shaped(value, sample.arguments), c).ravel()
     return None if np.array_equal(value, right) else value

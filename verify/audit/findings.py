@@ -9,8 +9,8 @@ import numpy as np
 from verify.audit.curves import natural_length
 from verify.audit.dtypes import Array
 from verify.audit.judge import Judge, Outcome
-from verify.audit.kinds import Kind, curvature
-from verify.audit.regions.scene import ORDINARY
+from verify.audit.kinds import Curvature
+from verify.audit.regions.themes import ORDINARY
 from verify.audit.samples import Sample
 from verify.audit.trial import TWO_DIGITS, Trial
 from verify.oracle import OutsideDomain, Unresolved, evaluate, operation
@@ -34,7 +34,6 @@ GENERAL_CAUSES = {
     "overwritten": "An argument is overwritten",
 }
 ASPECT_HARM = {"value": 6, "batch": 6, "mutation": 5, "shape": 5, "gradient": 4, "hessian": 1}
-DISTANCES = {Kind.BALL: "poincare", Kind.HYPERBOLOID: "hyperboloid", Kind.SPHERE: "sphere", Kind.SPD: "spd"}
 
 
 def cause(outcome: Outcome, theme: str) -> str:
@@ -80,7 +79,7 @@ def _answers(judge: Judge, trial: Trial) -> dict[str, Any]:
     part = trial.worst
     got, right = part.got / scale(judge, trial), part.right / scale(judge, trial)
     if trial.derivative.order == 0 and got.shape == right.shape:
-        got, right = judge.operation.shaped(got), judge.operation.shaped(right)
+        got, right = (judge.operation.shaped(flat, trial.sample.arguments) for flat in (got, right))
     answers = {
         "got": trial.reply["failed"].removeprefix("raised ") if "failed" in trial.reply else plain(got),
         "right": plain(right),
@@ -94,14 +93,14 @@ def _answers(judge: Judge, trial: Trial) -> dict[str, Any]:
 def _geodesic_error(judge: Judge, trial: Trial) -> float | None:
     """The distance between the point returned and the right one. None if either is off the manifold."""
     kind, part = judge.operation.result, trial.worst
-    if kind not in DISTANCES or trial.derivative.order or part.error == math.inf:
+    if not kind.distance or trial.derivative.order or part.error == math.inf:
         return None
-    points = [judge.operation.shaped(flat).tolist() for flat in (part.got, part.right)]
-    c = [curvature(judge.operation.signature, trial.sample.arguments)] * (kind in (Kind.BALL, Kind.HYPERBOLOID))
+    points = [judge.operation.shaped(flat, trial.sample.arguments).tolist() for flat in (part.got, part.right)]
+    c = [float(trial.sample.arguments[-1])] if isinstance(judge.operation.signature[-1].kind, Curvature) else []
 
     def measure() -> Array:
         try:
-            return np.array([float(evaluate(operation(f"{DISTANCES[kind]}.dist"), points + c, digits=6))])
+            return np.array([float(evaluate(operation(kind.distance), points + c, digits=6))])
         except (OutsideDomain, Unresolved):
             return np.empty(0)
 

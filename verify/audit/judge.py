@@ -76,6 +76,8 @@ class Judge:
             directions = [self.stacked([Sample(curve.velocity)]) for curve in along if derivative.order == 2]
             call |= {"wrt": list(derivative.moving), "weights": [weights] * len(rows)}
             call["power"] = derivative.power(self.operation)
+            if self.operation.result.any_basis:
+                call["projector"] = len(weights)
             call["directions"] = [[direction[index] for index in derivative.moving] for direction in directions]
         return call
 
@@ -92,7 +94,7 @@ class Judge:
     def shape(self, sample: Sample) -> tuple[int, ...]:
         right = self.truth.value(sample)
         assert right is not None
-        return self.operation.shaped(right).shape
+        return self.operation.shaped(right, sample.arguments).shape
 
     def curves(self, sample: Sample, derivative: Derivative) -> list[list[Curve]]:
         return curves(self.operation, sample.arguments, derivative.order, derivative.moving) if derivative.order else []
@@ -100,6 +102,9 @@ class Judge:
     def trials(self, samples: Sequence[Sample], derivative: Derivative = VALUE) -> list[Trial]:
         """Each sample as a batch of one. Those with no right answer, or unsupported by the target, are left out."""
         self.excuse = "No input drawn here has an answer that the dtype can hold."
+        if derivative.order and self.operation.tie:
+            samples = self._on_our_branch(samples)
+            self.excuse = "Several answers are right here, so the derivative is the library's own choice."
         posed = {sample: self.curves(sample, derivative) for sample in samples if self.truth.value(sample) is not None}
         calls = [self.call([sample], derivative, groups[0] if groups else []) for sample, groups in posed.items()]
         try:
@@ -111,6 +116,12 @@ class Judge:
             self.trial(sample, derivative, reply, posed[sample]) for sample, reply in zip(posed, replies, strict=True)
         ]
         return [trial for trial in trials if trial]
+
+    def _on_our_branch(self, samples: Sequence[Sample]) -> list[Sample]:
+        """Leaves out those at which the target gives another right answer than the oracle, with another derivative."""
+        near = [sample for sample in samples if self.truth.is_tie(sample.arguments, widely=True)]
+        elsewhere = [trial.sample for trial in self.trials(near) if trial.is_another_answer]
+        return [sample for sample in samples if sample not in elsewhere]
 
     def trial(self, sample: Sample, derivative: Derivative, reply: Reply, groups: list[list[Curve]]) -> Trial | None:
         if "unsupported" in reply:

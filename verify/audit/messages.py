@@ -10,12 +10,16 @@ Flat: TypeAlias = list[float]
 
 
 class Call(TypedDict, total=False):
-    """With `wrt`, it asks for the gradient of Σ weights·f^power, and for the Hessian times each direction."""
+    """With `wrt`, it asks for the gradient of Σ weights·f^power, and for the Hessian times each direction.
+
+    With `projector`, the result y has that many rows, and f stands for y yᵀ.
+    """
 
     arguments: Required[list[Nested]]
     wrt: list[int]
     weights: Nested
     power: int
+    projector: int
     directions: list[list[Nested]]
 
 

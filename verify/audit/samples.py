@@ -11,7 +11,8 @@ import numpy as np
 from verify.audit.dtypes import Dtype
 from verify.audit.kinds import Arguments, settle
 from verify.audit.operations import Operation
-from verify.audit.regions.scene import MIXED, SHARED, Region, read_dial
+from verify.audit.regions.region import SHARED, Region, read_dial
+from verify.audit.regions.themes import MIXED
 
 ROWS = 3
 MIXED_REGION = Region("mixed", MIXED, "batches with one row from each region")
@@ -67,8 +68,8 @@ class Sampler:
 
     def build(self, draw: Draw) -> Sample:
         signature = self.operation.signature
-        scene = self.operation.family.scene(draw.parameters, draw.size, draw.seed, draw.batch_seed)
-        arrays = tuple(getattr(scene, argument.role)() for argument in signature)
+        generator = self.operation.family.generator(draw.parameters, draw.size, draw.seed, draw.batch_seed)
+        arrays = tuple(getattr(generator, argument.role)() for argument in signature)
         return Sample(settle(signature, arrays, self.dtype), draw)
 
     def sizes(self, region: Region) -> list[int]:

@@ -3,6 +3,7 @@
 Nothing of the user's enters it as code but the adapter's own source. Names and numbers enter through `repr`.
 """
 
+import inspect
 import re
 from typing import Any
 
@@ -11,10 +12,10 @@ import numpy as np
 from verify.audit.excerpt import function_source
 from verify.audit.findings import scale
 from verify.audit.judge import Judge, Outcome
-from verify.audit.kinds import Kind
 from verify.audit.messages import Description
 from verify.audit.samples import Sample
 from verify.audit.target import Target
+from verify.audit.ties import HOPELESS
 from verify.audit.trial import ACCURATE_RATIO, Trial
 
 # For each framework: its imports, an array of the dtype, and that array back in NumPy.
@@ -50,7 +51,8 @@ def differentiate(scalar_of, arguments):
 DERIVATIVES = """
 
 def loss(arguments):
-    return (weights * function(*arguments).reshape(weights.shape){power}).sum()
+    result = function(*arguments)
+{projector}    return (weights * result.reshape(weights.shape){power}).sum()
 
 
 def dot(arrays, direction):
@@ -58,6 +60,11 @@ def dot(arrays, direction):
 
 
 gradient = {differentiate}(loss, arguments)
+"""
+PROJECTOR = """\
+    # Any basis y of the span is right, or either sign of a vector, so it is y y^T that is differentiated.
+    basis = result.reshape(len(result), weights.shape[1], -1)
+    result = (basis[:, :, None] * basis[:, None]).sum(-1)
 """
 SECOND = """
 
@@ -71,14 +78,18 @@ def hessian_times(direction):
 # Second derivatives of the loss along curves with these velocities and accelerations, which stay on the manifold.
 got = [dot(hessian_times(e), e) + dot(gradient, a) for e, a in zip(velocities, accelerations)]
 """
-TIES = {
-    Kind.VECTOR: "got = got if got @ {right} > 0 else -got  # a half turn has either sign\n",
-    Kind.SPHERE_TANGENT: "got = np.linalg.norm(got) / np.pi * np.array({right})  # any direction will do\n",
-}
+ALTERNATIVES = """
+Array = np.ndarray
+{sources}
+
+if error < {hopeless:g}:
+    arrays = [np.reshape(got, {shape}), np.reshape(right, {shape}), *map(np.array, {arguments!r})]
+    error = min([error, *(measure(*arrays) for measure in [{names}])])
+"""
 COMPARE = """
 right = {right!r}
 error = np.linalg.norm(np.ravel(got) - right)
-print("got  ", np.ravel(got).tolist())
+{alternatives}print("got  ", np.ravel(got).tolist())
 print("right", right)
 assert error <= {tolerance:.3g}, f"off by {{error:.3g}}, where rounding explains at most {tolerance:.3g}"
 """
@@ -101,12 +112,26 @@ def _derivative(judge: Judge, trial: Trial, rows: tuple[Sample, ...], row: int, 
     text += f"velocities = {directions([curve.velocity for curve in curves])!r}\n"
     if derivative.order == 2:
         text += f"accelerations = {directions([curve.acceleration for curve in curves])!r}\n"
+    projector = PROJECTOR * judge.operation.result.any_basis
     power = " ** 2" * (derivative.power(judge.operation) - 1)
     differentiate = f"{run}(differentiate, static_argnums=0)" if run else "differentiate"
-    text += f"\n{DIFFERENTIATE[framework]}{DERIVATIVES.format(power=power, differentiate=differentiate)}"
+    text += f"\n{DIFFERENTIATE[framework]}"
+    text += DERIVATIVES.format(power=power, differentiate=differentiate, projector=projector)
     if derivative.order == 2:
         return text + SECOND.format(differentiate=differentiate)
     return text + "# The gradient's components along the velocities.\ngot = [dot(gradient, e) for e in velocities]\n"
+
+
+def _alternatives(judge: Judge, sample: Sample) -> str:
+    """Where several answers are right, the code that accepts any of them."""
+    measures = judge.truth.alternatives(sample.arguments)
+    return ALTERNATIVES.format(
+        sources="".join(f"\n{inspect.getsource(measure)}" for measure in measures),
+        hopeless=HOPELESS,
+        shape=judge.shape(sample),
+        arguments=[array.tolist() for array in sample.arguments],
+        names=", ".join(measure.__name__ for measure in measures),
+    ) * bool(measures)
 
 
 def _check(judge: Judge, outcome: Outcome, rows: tuple[Sample, ...], framework: str, run: str) -> str:
@@ -124,10 +149,9 @@ def _check(judge: Judge, outcome: Outcome, rows: tuple[Sample, ...], framework: 
     else:
         text = f"got = plain({call}).reshape({len(rows)}, -1)[{row}]\n"
     part, unit = trial.worst, scale(judge, trial)
-    if not trial.derivative.order and judge.truth.is_tie(part.right):
-        text += TIES[judge.operation.result].format(right=part.right.tolist())
+    alternatives = "" if trial.derivative.order else _alternatives(judge, trial.sample)
     tolerance = ACCURATE_RATIO * trial.allowance(part) / unit
-    return text + COMPARE.format(right=(part.right / unit).tolist(), tolerance=tolerance)
+    return text + COMPARE.format(right=(part.right / unit).tolist(), tolerance=tolerance, alternatives=alternatives)
 
 
 def script(target: Target, description: Description, judge: Judge, outcome: Outcome, title: str) -> str:

@@ -10,8 +10,8 @@ import numpy as np
 from verify.audit.aspects import PASSING, examine
 from verify.audit.dtypes import Array
 from verify.audit.judge import Judge, Outcome
-from verify.audit.kinds import Arguments, Kind, curvature, settle
-from verify.audit.regions.scene import Region
+from verify.audit.kinds import Arguments, curvature, settle
+from verify.audit.regions.region import Region
 from verify.audit.samples import Draw, Sample, Sampler
 from verify.audit.trial import Trial
 from verify.audit.truth import QUICK
@@ -87,14 +87,16 @@ def _along_axes(outcome: Outcome, sampler: Sampler) -> Iterator[Rows]:
     def aligned(draw: Draw) -> Draw:
         return replace(draw, spans={**draw.spans, "axes": True}, dials={**draw.dials, "axes": 0.0})
 
-    if sampler.operation.signature[0].kind in (Kind.SPHERE, Kind.ROTATION):
+    draw = outcome.rows[0].draw
+    if draw and any("axes" in region.spans for region in sampler.regions):
         yield _redrawn(outcome, sampler, aligned)
 
 
 def _unit_curvature(outcome: Outcome, sampler: Sampler) -> Iterator[Rows]:
     draw = outcome.rows[0].draw
-    if draw and draw.parameters.get("curvature", 1.0) != 1.0:
-        yield _redrawn(outcome, sampler, lambda old: old.fixing(curvature=1.0))
+    c = draw.parameters.get("curvature", 1.0) if draw else 1.0
+    if abs(c) != 1.0:
+        yield _redrawn(outcome, sampler, lambda old: old.fixing(curvature=math.copysign(1.0, c)))
 
 
 def _shorter(index: int) -> Callable[[Outcome, Sampler], Iterator[Rows]]:
@@ -136,7 +138,7 @@ def nearby_pass(judge: Judge, sampler: Sampler, failing: Trial) -> Trial | None:
     """The first input that passes on the way from the failing one to a typical one, in steps that double."""
     operation, start = judge.operation, failing.sample.arguments
     first = operation.batched[0]
-    size = len(start[first]) - (operation.signature[first].kind is Kind.HYPERBOLOID)
+    size = len(start[first]) - operation.signature[first].kind.implied
     draw = replace(sampler.draws(sampler.typical)[0][0], size=size).fixing(
         curvature=curvature(operation.signature, start)
     )

@@ -8,9 +8,9 @@ from functools import partial
 from verify.audit import aspects, search
 from verify.audit.conventions import find_convention
 from verify.audit.judge import ORDERS, Judge, Outcome
-from verify.audit.kinds import Argument, Kind
+from verify.audit.kinds import Argument, Curvature
 from verify.audit.plan import Plan
-from verify.audit.regions.scene import Region
+from verify.audit.regions.region import Region
 from verify.audit.samples import MIXED_REGION, Draw, Sample, Sampler
 from verify.audit.target import Lost
 from verify.audit.trial import WRONG_RATIO, Trial
@@ -99,7 +99,7 @@ class Survey:
         argument = self.judge.operation.signature[index]
         if gradient is None:
             return False
-        return any(gradient) or argument.kind is not Kind.CURVATURE or not self.compiles
+        return any(gradient) or not isinstance(argument.kind, Curvature) or not self.compiles
 
     def _attempt(self, cell: Cell, work: Callable[[], Outcome]) -> None:
         try:

@@ -1,20 +1,32 @@
-"""At a half turn there are several right answers. Each function restates a candidate in terms of the oracle's."""
+"""Judging an answer where several are right: at a cut locus, or where any basis of a subspace will do."""
 
-import math
+from collections.abc import Callable
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from verify.audit.dtypes import Array
-from verify.audit.kinds import norm
+
+# error(got, right, *arguments) is how far `got` lies from the nearest right answer, of which `right` is one.
+# A finding's script holds its source, so it may use NumPy and no other name of ours.
+Error: TypeAlias = Callable[..., float]
+# A result this far off is near no right answer, and could overflow in the attempt to measure it.
+HOPELESS = 1e30
 
 
-def any_direction(candidate: Array, right: Array) -> Array:
-    """From a point to its antipode, every tangent of length π leads."""
-    return right * (norm(candidate) / norm(right))
+class Tie(NamedTuple):
+    """`gap(*arguments)` is the relative distance to inputs with several right answers.
+
+    `error` applies where rounding cannot tell the gap from 0, and also where it is below `reach`.
+    """
+
+    gap: Callable[..., float]
+    error: Error
+    reach: float = 0.0
 
 
-def either_sign(candidate: Array, right: Array) -> Array:
-    """Near a half turn, v and v − 2π v/‖v‖ are the same rotation and about as short."""
-    if not candidate @ right < 0:
-        return candidate
-    return np.asarray(candidate * (1 - 2 * math.pi / norm(candidate)))
+def any_basis(got: Array, right: Array, *arguments: Array) -> float:
+    """Any orthonormal basis of the same span is right. For a vector, that means either sign."""
+    got, right = got.reshape(len(right), -1), right.reshape(len(right), -1)
+    left, _, rest = np.linalg.svd(right.T @ got)
+    return float(np.linalg.norm(got - right @ (left @ rest)))

@@ -114,6 +114,12 @@ class Trial:
         return max(part.error for part in self.shown) / (self.size or 1.0)
 
     @property
+    def is_another_answer(self) -> bool:
+        """Whether the value is nearer to another right answer than to the oracle's."""
+        part = self.worst
+        return part.error < math.inf and part.error < norm(part.got - part.right) / 2
+
+    @property
     def is_unreached(self) -> bool:
         """Whether the framework gave no gradient at all for the argument at fault."""
         return self.derivative.order == 1 and "gradient" in self.reply and self.reply["gradient"][self.index] is None
@@ -151,7 +157,7 @@ def _underflow(truth: Truth) -> float:
 def value_trial(truth: Truth, sample: Sample, right: Array, reply: Reply) -> Trial:
     got, error, size = np.array(reply.get("value", [])), math.inf, norm(right)
     if got.shape == right.shape and math.isfinite(norm(got)):
-        error = norm(truth.reconciled(got, right) - right)
+        error = truth.distance(got, right, sample.arguments)
     rounding = truth.dtype.eps * size + _underflow(truth)
     # In bfloat16, 100 allowances exceed even a well-conditioned result, and an answer of 0 could never be wrong.
     ceiling = size / (WRONG_RATIO + 1) if truth.dtype.name == "bfloat16" else math.inf
@@ -177,7 +183,9 @@ def derivative_trial(
 ) -> Trial:
     """A derivative is allowed the rounding of the value and of the lower derivative too: it is computed from them."""
     operation, eps = truth.operation, truth.dtype.eps
-    weights = cotangent(operation, operation.shaped(jets[0, 0]).shape).ravel()
+    value = truth.value(sample)
+    assert value is not None
+    weights = cotangent(operation, operation.shaped(value, sample.arguments).shape).ravel()
     weight, rights = norm(weights), jets[:, -1] @ weights
     sizes = weight * np.hypot.reduce(jets, axis=2, initial=0)
     # What is left of an exact zero is the truncation of the differences.

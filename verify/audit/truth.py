@@ -10,12 +10,14 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from flint import arb
+from flint import arb, arb_mat
 
+from verify import reference
+from verify.audit import ties
 from verify.audit.cache import Cache
-from verify.audit.curves import Curve, pattern
+from verify.audit.curves import Curve
 from verify.audit.dtypes import Array, Dtype
-from verify.audit.kinds import SYMMETRIC_KINDS, Arguments, Kind, curvature, norm
+from verify.audit.kinds import Arguments, base_of, norm, pattern
 from verify.audit.operations import Operation
 from verify.audit.samples import Sample
 from verify.oracle import OutsideDomain, Unresolved, evaluate, flatten
@@ -78,6 +80,16 @@ def _differences(function: Callable[..., Any], order: int, power: int, curves: l
     return jets
 
 
+def _projector(function: Callable[..., Any]) -> Callable[..., Any]:
+    """y yᵀ for the function's result y, a matrix or a vector."""
+
+    def projector(*point: Any) -> Any:
+        basis = arb_mat([flatten(row) for row in function(*point)])
+        return (basis * basis.transpose()).tolist()
+
+    return projector
+
+
 def _step(arguments: Arguments, curves: list[Curve]) -> int:
     """The step is 2 to the minus this. It is rounded up, so that few precisions are in use."""
     entries = np.abs(np.concatenate([array.ravel() for array in arguments]))
@@ -117,20 +129,32 @@ class Truth:
                     return np.full(largest.size, math.inf)
                 jets = flat.reshape(start.shape)
                 if derivative.order == 0:
-                    jets = self.reconciled(jets[0, 0], start[0, 0])[None, None]
-                by_order = np.hypot.reduce(jets - start, axis=2, initial=0) / ulps
+                    by_order = np.array([[self.distance(flat, start[0, 0], sample.arguments) / ulps]])
+                else:
+                    by_order = np.hypot.reduce(jets - start, axis=2, initial=0) / ulps
                 largest = np.maximum(largest, np.stack([by_order.sum(axis=1), by_order[:, -1]], axis=1))
             return largest.ravel()
 
         return self.cache.get(self._key(sample, derivative, level), measure).reshape(-1, 2)
 
-    def is_tie(self, right: Array) -> bool:
-        """Whether the answer is a half turn, to within what rounding can tell."""
-        slack = min(0.3, 4 * REACH * math.pi * self.dtype.eps)
-        return self.operation.tie is not None and norm(right) > math.pi - slack
+    def is_tie(self, arguments: Arguments, widely: bool = False) -> bool:
+        """Whether several answers are right, to within what rounding can tell, or `widely` to the tie's own reach."""
+        tie, slack = self.operation.tie, min(0.3, 4 * REACH * math.pi * self.dtype.eps)
+        return tie is not None and tie.gap(*arguments) < max(slack, tie.reach * widely)
 
-    def reconciled(self, candidate: Array, right: Array) -> Array:
-        return self.operation.tie(candidate, right) if self.operation.tie and self.is_tie(right) else candidate
+    def alternatives(self, arguments: Arguments) -> list[ties.Error]:
+        """Each measures how far a result is from right answers other than the oracle's."""
+        tie = self.operation.tie
+        found: list[ties.Error] = [ties.any_basis] if self.operation.result.any_basis else []
+        return [*found, tie.error] if tie and self.is_tie(arguments, widely=True) else found
+
+    def distance(self, got: Array, right: Array, arguments: Arguments) -> float:
+        """From a flat result to the nearest right answer."""
+        plain = norm(got - right)
+        if not 0 < plain < ties.HOPELESS:
+            return plain
+        pair = [self.operation.shaped(flat, arguments) for flat in (got, right)]
+        return min([plain, *(error(*pair, *arguments) for error in self.alternatives(arguments))])
 
     @staticmethod
     def _key(sample: Sample, derivative: Derivative, what: object) -> bytes:
@@ -140,41 +164,38 @@ class Truth:
         """Flat, and empty where there is no answer."""
         if not all(np.abs(array).max() <= self.dtype.largest for array in arguments):
             return np.empty(0)
+        if derivative.order and self.is_tie(arguments):
+            return np.empty(0)
         operation, numbers = self.operation, [array.tolist() for array in arguments]
         try:
             if derivative.order == 0:
                 result = evaluate(operation.oracle, numbers, digits=19, precision=128)
             else:
                 step = _step(arguments, curves)
-                function = _differences(operation.oracle, derivative.order, derivative.power(operation), curves, step)
+                exact = _projector(operation.oracle) if operation.result.any_basis else operation.oracle
+                function = _differences(exact, derivative.order, derivative.power(operation), curves, step)
                 result = evaluate(function, numbers, digits=30, precision=derivative.order * step + 176)
-        except OutsideDomain:
-            return self._half_turn(arguments) if operation.tie and derivative.order == 0 else np.empty(0)
-        except Unresolved:
-            return np.empty(0)
+        except (OutsideDomain, Unresolved):
+            return self._one_of_several(arguments) if self.is_tie(arguments) else np.empty(0)
         flat = np.array([float(entry) for entry in flatten(result)])
         return flat if norm(flat) < self.dtype.largest / 4 else np.empty(0)
 
-    def _half_turn(self, arguments: Arguments) -> Array:
-        """One of the logarithms between antipodes, where the oracle declines to choose."""
-        x = arguments[0]
-        if self.operation.result is not Kind.SPHERE_TANGENT or not x @ arguments[1] < 0:
-            return np.empty(0)
-        axis = np.eye(len(x))[np.abs(x).argmin()]
-        across = axis - x * (x @ axis / (x @ x))
-        return np.asarray(across * (math.pi / norm(across)))
+    def _one_of_several(self, arguments: Arguments) -> Array:
+        """The oracle declines to choose among right answers. The reference chooses, and the tie judges the target."""
+        flat = reference.OPERATIONS[self.operation.name](*arguments).ravel()
+        return flat if norm(flat) < self.dtype.largest / 4 else np.empty(0)
 
     def _probes(self, arguments: Arguments, order: int, level: int) -> Iterator[tuple[float, Arguments]]:
         """Moved inputs, each with the number of ulps that it has moved."""
         kinds = [argument.kind for argument in self.operation.signature]
         entrywise = [np.where(array == 0, 0, self.dtype.ulp(array)) for array in arguments]
-        normwise = [self.dtype.ulp(np.abs(array).max()) for array in arguments]
+        normwise = [kind.spacing(array, self.dtype) for kind, array in zip(kinds, arguments, strict=True)]
         outward = [ulp * np.sign(array) for ulp, array in zip(entrywise, arguments, strict=True)]
 
         def scattered(ulps: list[Array], number: int) -> list[Array]:
             """Of unequal sizes, so that no symmetry of the operation hides them."""
             return [
-                ulp * pattern(array.shape, kind in SYMMETRIC_KINDS, 100 * number + index)
+                ulp * pattern(array.shape, kind.symmetric, 100 * number + index)
                 for index, (ulp, array, kind) in enumerate(zip(ulps, arguments, kinds, strict=True))
             ]
 
@@ -188,7 +209,7 @@ class Truth:
             yield moved(outward)
             yield moved([ulp * np.sign(step) for ulp, step in zip(normwise, scattered(normwise, 1), strict=True)])
             return
-        far = REACH * growth(arguments)
+        far, base = REACH * growth(arguments), base_of(self.operation.signature, arguments)
         yield moved(outward, far)
         yield moved(scattered(normwise, 2), far)
         yield moved(scattered(normwise, 2), -far)
@@ -196,17 +217,11 @@ class Truth:
         for number in range(5, 5 + (0 if order else 4)):
             yield moved(scattered(normwise, number), far)
         for index, (kind, array) in enumerate(zip(kinds, arguments, strict=True)):
-            if kind is Kind.SPD:
-                yield moved(only(index, -normwise[index] * np.eye(len(array))), far)
-            else:
-                yield moved(only(index, outward[index]), -1)
+            for step, ulps in kind.worst_moves(array, base, self.dtype, far):
+                yield moved(only(index, step), ulps)
             if array.size > 1:
                 yield moved(only(index, scattered(normwise, 4)[index]), far)
                 yield moved(only(index, _alternating(array) * normwise[index]))
-            if kind is Kind.HYPERBOLOID_TANGENT:
-                # A rounded tangent is not quite tangent. The oracle mends its time; projecting it is just as right.
-                c = curvature(self.operation.signature, arguments)
-                yield moved(only(index, arguments[0] * (c * arguments[0][0] * normwise[index])))
 
 
 def _alternating(array: Array) -> Array:

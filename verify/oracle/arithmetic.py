@@ -1,6 +1,7 @@
 """Vectors and matrices of balls, and the few functions that need care where a ball touches zero."""
 
 from collections.abc import Callable
+from contextvars import ContextVar
 from operator import mul, sub
 from typing import TypeAlias
 
@@ -11,6 +12,11 @@ Matrix: TypeAlias = list[list[arb]]
 
 ZERO = arb(0)
 ONE = arb(1)
+# Balls cannot prove that a number is zero. This many bits are far below the smallest float64, 2^-1074.
+ZERO_BITS = 1200
+# Whether an operation may return either of two answers that the precision cannot tell to be unequally right.
+# `evaluate` allows it. The kernel does not, since such a ball encloses only one of them.
+MAY_CHOOSE = ContextVar("may_choose", default=False)
 
 
 class OutsideDomain(ValueError):
@@ -26,6 +32,18 @@ def positive(value: arb, otherwise: str) -> arb:
     return arb.nan()
 
 
+def nonzero_gap(gap: arb, otherwise: str) -> arb:
+    """As `positive`, for a gap that is 0 where an answer is not unique. One under 2^-1200 counts as closed."""
+    return positive(ZERO if abs(gap) < arb(2) ** -ZERO_BITS else gap, otherwise)
+
+
+def sign(value: arb) -> arb:
+    """±1, to choose between two answers. Where the ball holds 0, it is 1 if that choice is allowed and NaN if not."""
+    if value < ZERO:
+        return -ONE
+    return ONE if value > ZERO or (MAY_CHOOSE.get() and value.is_finite()) else arb.nan()
+
+
 def curvature(c: arb) -> arb:
     return positive(c, "c must be positive")
 
@@ -38,7 +56,7 @@ def root(square: arb) -> arb:
 def over_argument(function: Callable[[arb], arb], square: arb) -> arb:
     """f(r)/r at r = √square, continued by 1 at r = 0.
 
-    For f among sin, sinh, tanh, atan, asinh and atanh, |f(r)/r − 1| ≤ r² while r² ≤ 1/4.
+    For f among sin, sinh, tan, tanh, atan, asinh and atanh, |f(r)/r − 1| ≤ r² while r² ≤ 1/4.
     """
     if square > ZERO:
         r = square.sqrt()
@@ -83,6 +101,21 @@ def square_matrix(rows: Matrix, size: int | None = None) -> arb_mat:
     return arb_mat(rows)
 
 
+def tall_matrix(rows: Matrix, like: arb_mat | None = None) -> arb_mat:
+    """An n×p matrix with p ≤ n, of the same shape as `like` if that is given."""
+    if not rows or not 1 <= len(rows[0]) <= len(rows) or any(len(row) != len(rows[0]) for row in rows):
+        raise OutsideDomain("expected an n×p matrix with p ≤ n")
+    if like is not None and (len(rows), len(rows[0])) != (like.nrows(), like.ncols()):
+        raise OutsideDomain(f"expected a {like.nrows()}×{like.ncols()} matrix")
+    return arb_mat(rows)
+
+
+def of_length(x: Vector, length: int, name: str) -> Vector:
+    if len(x) != length:
+        raise OutsideDomain(f"{name} has {length} coordinates, not {len(x)}")
+    return x
+
+
 def symmetric(rows: Matrix, size: int | None = None) -> arb_mat:
     """The symmetric part of a square matrix."""
     matrix = square_matrix(rows, size)
@@ -120,6 +153,11 @@ def widened(matrix: arb_mat, radius: arb) -> arb_mat:
     size = matrix.nrows()
     ball = arb(0, radius.abs_upper()) if radius.is_finite() else arb.nan()
     return matrix + arb_mat(size, 1, [ball] * size) * arb_mat(1, size, [ONE] * size)
+
+
+def exponential(matrix: arb_mat) -> arb_mat:
+    """Σ Aᵏ/k!, and NaN throughout if an entry is."""
+    return matrix.exp() if all(entry.is_finite() for entry in matrix.entries()) else matrix * arb.nan()
 
 
 def identical(a: arb_mat, b: arb_mat) -> bool:

@@ -7,13 +7,11 @@ from typing import Any
 
 from flint import arb, ctx, fmpq
 
-from verify.oracle.arithmetic import OutsideDomain
+from verify.oracle.arithmetic import MAY_CHOOSE, ZERO_BITS, OutsideDomain
 
 BITS_PER_DIGIT = math.log2(10)
 GUARD_BITS = 24
 MAX_EXTRA_BITS = 8192
-# Far below the smallest float64, 2^-1074.
-ZERO_BITS = 1200
 
 
 class Unresolved(ArithmeticError):
@@ -60,7 +58,7 @@ def evaluate(
     bits = math.ceil(digits * BITS_PER_DIGIT) + 1
     working = precision or 64 * math.ceil((bits + GUARD_BITS) / 64)
     limit = 2 * working + MAX_EXTRA_BITS
-    outer = ctx.prec
+    outer, choosing = ctx.prec, MAY_CHOOSE.set(True)
     try:
         while working <= limit:
             ctx.prec = working
@@ -72,6 +70,7 @@ def evaluate(
             working *= 2
     finally:
         ctx.prec = outer
+        MAY_CHOOSE.reset(choosing)
     raise Unresolved(f"{working // 2} bits do not give {digits} digits: the input is at or too near a singular point")
 
 

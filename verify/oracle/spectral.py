@@ -11,7 +11,18 @@ from operator import mul
 
 from flint import acb_mat, arb, arb_mat, ctx
 
-from verify.oracle.arithmetic import ONE, ZERO, Vector, congruence, diagonal, identity, norm, positive, widened
+from verify.oracle.arithmetic import (
+    ONE,
+    ZERO,
+    Vector,
+    congruence,
+    diagonal,
+    identity,
+    nonzero_gap,
+    norm,
+    positive,
+    widened,
+)
 
 NOT_POSITIVE = "the matrix is not positive definite"
 
@@ -72,6 +83,16 @@ class Spectrum:
                 rotated[i, j] = rotated[j, i] = rotated[i, j] * kernel(first, second)
         return congruence(self.basis, widened(rotated, slope * self.error * norm(matrix)))
 
+    def leading_vector(self, otherwise: str) -> Vector:
+        """A unit eigenvector of the largest eigenvalue, which must be simple. Its sign is arbitrary.
+
+        By Davis and Kahan, its angle with the basis vector has sine at most error/(gap − error).
+        """
+        *_, second, first = sorted(range(len(self.values)), key=self.values.__getitem__)
+        gap = nonzero_gap(self.values[first] - self.values[second] + 2 * self.error.union(-self.error), otherwise)
+        radius = 2 * self.error / gap
+        return [self.basis[row, first] + radius.union(-radius) for row in range(len(self.values))]
+
     def exp(self) -> arb_mat:
         return self.apply(arb.exp, self.highest.exp())
 
@@ -98,6 +119,14 @@ def spectrum(matrix: arb_mat) -> Spectrum:
     rotated = congruence(basis.transpose(), matrix)
     values = [rotated[index, index].mid() for index in range(size)]
     return Spectrum(basis, values, norm(rotated - diagonal(values)).abs_upper())
+
+
+def polar_factor(matrix: arb_mat, otherwise: str) -> arb_mat:
+    """A (AᵀA)^(−1/2): the nearest matrix with orthonormal columns, for an A whose columns are independent."""
+    gram = matrix.transpose() * matrix
+    if not positive(gram.det(), otherwise).is_finite():
+        return matrix * arb.nan()
+    return matrix * spectrum(gram).power(-ONE / 2)
 
 
 def _orthogonality_defect(basis: arb_mat) -> arb:

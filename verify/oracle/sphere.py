@@ -4,7 +4,7 @@ from flint import arb
 
 from verify.oracle.arithmetic import ONE, Vector, combination, difference, dot, over_argument, positive, root, scaled
 
-__all__ = ["dist", "exp", "inner", "log", "transport"]
+__all__ = ["dist", "exp", "geodesic", "inner", "log", "transport"]
 
 
 def _point(x: Vector) -> Vector:
@@ -42,6 +42,11 @@ def log(x: Vector, y: Vector) -> Vector:
         return scaled(over_argument(arb.atan, sine_square / (cosine * cosine)) / cosine, direction)
     sine = root(sine_square)
     return scaled(arb.atan2(sine, cosine) / sine, direction)
+
+
+def geodesic(x: Vector, y: Vector, t: arb) -> Vector:
+    """Exp_x(t Log_x y)."""
+    return exp(x, scaled(t, log(x, y)))
 
 
 def dist(x: Vector, y: Vector) -> arb:

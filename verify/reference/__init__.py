@@ -1,19 +1,11 @@
 """Manifolds, layers and network families in NumPy alone, stable in floating point. See docs/reference.md."""
 
-from verify.reference import (
-    circle,
-    hyperboloid,
-    layer,
-    matrix,
-    poincare,
-    so3,
-    spd,
-    spd_bures_wasserstein,
-    spd_log_euclidean,
-    sphere,
-    torus,
-)
+import importlib
+import pkgutil
+from collections.abc import Callable
+
 from verify.reference.activation import Activation
+from verify.reference.arrays import Array
 from verify.reference.convolutional import ConvNet
 from verify.reference.feedforward import Affine, FeedForward, RandomFeatures
 from verify.reference.hyperbolic_network import HyperbolicNetwork, MobiusNetwork
@@ -39,17 +31,16 @@ __all__ = [
     "SPDNetwork",
     "Skip",
     "SoftClassifier",
-    "circle",
-    "hyperboloid",
-    "layer",
-    "matrix",
     "pack",
-    "poincare",
-    "so3",
-    "spd",
-    "spd_bures_wasserstein",
-    "spd_log_euclidean",
-    "sphere",
-    "torus",
     "unpack",
 ]
+
+# A module that lists its functions in `__all__` is a family of operations, such as `poincare`. It is found by itself.
+_MODULES = {entry.name: importlib.import_module(f"{__name__}.{entry.name}") for entry in pkgutil.iter_modules(__path__)}
+__all__.extend(prefix for prefix, module in _MODULES.items() if hasattr(module, "__all__"))
+
+OPERATIONS: dict[str, Callable[..., Array]] = {
+    f"{prefix}.{name}": getattr(module, name)
+    for prefix, module in _MODULES.items()
+    for name in getattr(module, "__all__", ())
+}

@@ -38,6 +38,11 @@ def keeps_dtype(function: Callable[..., Array]) -> Callable[..., Array]:
     return rounded
 
 
+def require_shape(x: Array, shape: tuple[int, ...], name: str) -> None:
+    if x.shape[-len(shape) :] != shape:
+        raise ValueError(f"{name} has shape {shape} after any batch axes, not {x.shape}")
+
+
 def dot(x: Array, y: Array) -> Array:
     """Inner products along the last axis, which is kept."""
     return np.asarray(np.add.reduce(x * y, axis=-1, keepdims=True))

@@ -41,9 +41,9 @@ def eigh(x: Array) -> tuple[Array, Array]:
 
 
 def svd(x: Array) -> tuple[Array, Array, Array]:
-    """U, σ and V with x = U diag(σ) Vᵀ."""
+    """U, σ and V with x = U diag(σ) Vᵀ, and as many columns each as the shorter side of x."""
     clean, mask = _finite(x)
-    left, values, right = np.linalg.svd(clean)
+    left, values, right = np.linalg.svd(clean, full_matrices=False)
     return left * mask[..., None], values * mask, right.mT
 
 

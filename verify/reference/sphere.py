@@ -4,7 +4,7 @@ import numpy as np
 
 from verify.reference.arrays import Array, dot, keeps_dtype, norm, over_argument, perpendicular, polar_difference
 
-__all__ = ["dist", "exp", "inner", "log", "transport"]
+__all__ = ["dist", "exp", "geodesic", "inner", "log", "transport"]
 
 
 def _arc(x: Array, y: Array) -> tuple[Array, Array, Array]:
@@ -34,6 +34,13 @@ def log(x: Array, y: Array) -> Array:
     """The unit tangent towards y, times dist(x, y)."""
     _, heading, angle = _arc(x, y)
     return np.asarray(angle * heading)
+
+
+@keeps_dtype
+def geodesic(x: Array, y: Array, t: Array) -> Array:
+    """cos(tθ) x + sin(tθ) u, where u is the unit tangent towards y and θ = dist(x, y)."""
+    point, heading, angle = _arc(x, y)
+    return np.asarray(np.cos(t * angle) * point + np.sin(t * angle) * heading)
 
 
 @keeps_dtype

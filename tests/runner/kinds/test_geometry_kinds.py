@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from verify import oracle, reference
+from verify.audit.operations import GEOMETRIES
 from verify.errors import InputError
 from verify.runner.cases import bundled, read_case, read_cases
 from verify.runner.settling import settle
@@ -64,13 +65,13 @@ def test_a_reference_that_returns_nan_or_another_shape_is_not_proved(run, monkey
 
 
 @pytest.mark.parametrize("order", ["log-exp", "exp-log"])
-@pytest.mark.parametrize("manifold", [name.removesuffix(".dist") for name in oracle.operations() if ".dist" in name])
+@pytest.mark.parametrize("manifold", [name for name in GEOMETRIES if f"{name}.log" in oracle.operations()])
 def test_every_manifold_has_numerical_round_trips(manifold, order, run):
     fields = (
         f'manifold = "{manifold}"',
         f'order = "{order}"',
         "radius = 0.4",
-        "" if manifold == "circle" else "size = 2",
+        "size = 2" if GEOMETRIES[manifold].sizes else "",
     )
     assert run("round-trip", *fields, 'method = "high-precision"', "samples = 3").verdict == "proved"
     assert run("round-trip", *fields, 'method = "float32"').verdict == "supported"

@@ -1,1 +1,1 @@
-"""Where inputs are drawn. Each module has a family of regions, and the scene that turns a region into arrays."""
+"""Where inputs are drawn: regions and their themes, and the regions of the named spaces."""

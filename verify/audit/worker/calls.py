@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import hashlib
 import json
 import marshal
@@ -61,6 +62,18 @@ def _is_raised_in(function: Any, error: BaseException) -> bool:
 def _digest(replies: list[dict[str, Any]]) -> str:
     """Version 2 of `marshal` writes equal plain data alike, and floats as their bits. Nothing reads these bytes."""
     return hashlib.sha256(marshal.dumps(replies, 2)).hexdigest()[:32]
+
+
+@functools.lru_cache(maxsize=16)  # JAX compiles each function object anew
+def _projector(function: Any, rows: int) -> Any:
+    """y yᵀ for the function's result y, which is the same for every basis of its span."""
+
+    def projector(*arguments: Any) -> Any:
+        result = function(*arguments)
+        basis = result.reshape(len(result), rows, -1)
+        return (basis[:, :, None] * basis[:, None]).sum(-1)
+
+    return projector
 
 
 def layer_function(build: Any, batched: list[bool]) -> Any:
@@ -376,7 +389,7 @@ class Calls:
             return [self.framework.array(data, dtype) for data in parts]
 
         gradient, products = self.framework.derivatives(
-            function,
+            _projector(function, call["projector"]) if "projector" in call else function,
             arrays(call["arguments"]),
             call["wrt"],
             self.framework.array(call["weights"], dtype),

@@ -59,16 +59,20 @@ def argument(index: int) -> Term:
 
 
 def call(space: Space, operation: str, *arguments: Term) -> Term:
-    return [f"{space.name}.{operation}", *arguments, *map(constant, space.curvature)]
+    return [f"{space.name}.{operation}", *space.based(*arguments), *map(constant, space.curvature)]
 
 
 def exact_point(space: Space, x: Term) -> Term:
     """The point of the manifold that a rounded point stands for."""
+    if space.manifold.group:
+        return call(space, "exp", x, call(space, "log", x, x))
     return call(space, "exp", x, ["scale", constant(0), x]) if space.manifold.embedded else x
 
 
 def exact_tangent(space: Space, x: Term, v: Term) -> Term:
     """The tangent at x that a rounded tangent stands for."""
+    if space.has("tangent"):
+        return call(space, "tangent", x, v)
     return call(space, "transport", x, x, v) if space.manifold.embedded else v
 
 

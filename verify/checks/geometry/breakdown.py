@@ -24,8 +24,13 @@ def relative_errors(got: Array, wanted: Array) -> Array:
         return np.nan_to_num(np.where(gaps == 0, 0, gaps / np.abs(wanted).max(axis=1)), nan=np.inf, posinf=np.inf)
 
 
-def show_radius(radius: float, cut_locus: bool) -> str:
-    return f"π − {np.pi - radius:.1e}" if cut_locus and 0 < np.pi - radius < 0.01 else f"{radius:.4g}"
+def _show_cut_locus(distance: float) -> str:
+    return {np.pi: "π", np.pi / 2: "π/2"}.get(distance, f"{distance:.6g}")
+
+
+def show_radius(radius: float, cut_locus: float) -> str:
+    near = 0 < 1 - radius / cut_locus < 0.003
+    return f"{_show_cut_locus(cut_locus)} − {cut_locus - radius:.1e}" if near else f"{radius:.4g}"
 
 
 @dataclass(frozen=True)
@@ -50,7 +55,7 @@ class Sweep:
         condition = self.condition(radius) if radius else None
         return {"dtype": dtype, "digits": digits, "radius": radius, "condition": condition}
 
-    def fields(self, title: str, cut_locus: bool = False) -> dict[str, Any]:
+    def fields(self, title: str, cut_locus: float = np.inf) -> dict[str, Any]:
         """The limits at half of each dtype's digits and at one digit, as data, as a table and as plots."""
         limits = [self.limit(dtype, digits) for dtype in DTYPES for digits in (HALF_DIGITS[dtype], 1)]
         rows = [
@@ -63,12 +68,13 @@ class Sweep:
         last = self.first_failure("float64", 1)
         shown = np.flatnonzero(self.radii <= (np.inf if last is None else 1.5 * self.radii[last]))
         plots = [self._plot(title, "radius", self.radii, shown)]
-        if cut_locus:
-            approach = np.flatnonzero((self.radii > 2) & (self.radii < np.pi))
-            plots.append(self._plot("Approaching the cut locus", "π − radius", np.pi - self.radii, approach))
+        if cut_locus < np.inf:
+            approach = np.flatnonzero((self.radii > 0.64 * cut_locus) & (self.radii < cut_locus))
+            label = f"{_show_cut_locus(cut_locus)} − radius"
+            plots.append(self._plot("Approaching the cut locus", label, cut_locus - self.radii, approach))
         return {"breakdown": limits, "tables": [table], "plots": plots}
 
-    def _show(self, radius: float | None, cut_locus: bool) -> str:
+    def _show(self, radius: float | None, cut_locus: float) -> str:
         return f"{self.radii[-1]:.4g}, the furthest tried" if radius is None else show_radius(radius, cut_locus)
 
     def _plot(self, title: str, label: str, positions: Array, shown: Array) -> figures.Figure:

@@ -7,8 +7,12 @@ from typing import Any
 import numpy as np
 
 from verify import figures, oracle, reference
+from verify.audit.dtypes import DTYPES
+from verify.audit.operations import OPERATIONS
+from verify.audit.regions import themes
+from verify.audit.samples import Sampler
 from verify.checks.geometry.agreement import Equation, argument, compare
-from verify.checks.geometry.spaces import MANIFOLDS, Space, true_value
+from verify.checks.geometry.spaces import Space
 from verify.kernel.rules.geometry.terms import Term
 from verify.reference.arrays import Array
 from verify.results import Proposal
@@ -20,6 +24,9 @@ SIZE = 3
 LAYOUTS = [(0, 0), (0, 0.5), (0.3, 0), (0.3, 1e-11), (0.2, 0.1), (0.5, 0.5), (0.2, 1), (1, 0.3), (1, 1), (1e-4, 1e-4)]
 # The ball is compared near its boundary too, at a margin of about 1e-12.
 FAR_LAYOUTS = {"poincare": [(4.8, 0.1)]}
+# These are compared at the layouts above. Any other manifold is compared in its own regions, of these themes.
+LAID_OUT = ("poincare", "hyperboloid", "sphere", "circle", "torus", "spd", "spd_log_euclidean", "spd_bures_wasserstein")
+WELL_CONDITIONED = (themes.ORDINARY, themes.BAND, themes.SCALE, themes.CURVATURE)
 
 Arguments = Mapping[str, Any]
 
@@ -59,12 +66,10 @@ def _euclidean(operation: str, generator: np.random.Generator) -> Iterator[Argum
         if scale > 2:  # so far from normal that squaring cancels
             square = basis @ (4 * np.eye(SIZE, k=1) + np.diag([0.1, -0.2, 0.05])) @ basis.T
         positive = Space("spd", SIZE).point(scale / 2, generator)
-        rotation = scale * v / np.linalg.norm(v)
         yield {
             "x": scale * np.append(x[1:], -x[1]),
             "u": u,
-            "v": rotation,
-            "rotation": true_value(oracle.operation("so3.exp"), rotation),
+            "v": scale * v / np.linalg.norm(v),
             "a": scale * square if operation == "matrix.expm" else positive,
             "slope": 0.3,
             "weight": square,
@@ -74,12 +79,21 @@ def _euclidean(operation: str, generator: np.random.Generator) -> Iterator[Argum
         }
 
 
+def _from_regions(operation: str, generator: np.random.Generator) -> list[list[Any]]:
+    sampler = Sampler(OPERATIONS[operation], DTYPES["float64"], int(generator.integers(2**32)))
+    regions = [region for region in sampler.regions if region.theme in WELL_CONDITIONED]
+    draws = [draw for region in regions for batch in sampler.draws(region)[:2] for draw in batch]
+    return [list(sampler.build(draw).arguments) for draw in draws]
+
+
 def sample_arguments(
     operation: str, generator: np.random.Generator, drawn: dict[str, list[Arguments]]
 ) -> list[list[Any]]:
     """Arguments for an operation, chosen by its parameters' names. `drawn` keeps each manifold's points for reuse."""
     prefix = "poincare" if operation == "hyperboloid.from_ball" else operation.partition(".")[0]
-    if prefix in MANIFOLDS and prefix not in drawn:
+    if prefix not in (*LAID_OUT, "matrix", "layer"):
+        return _from_regions(operation, generator)
+    if prefix in LAID_OUT and prefix not in drawn:
         drawn[prefix] = list(_on_manifold(prefix, generator))
     names = inspect.signature(oracle.operation(operation)).parameters
     return [[each[name] for name in names] for each in drawn.get(prefix) or _euclidean(operation, generator)]

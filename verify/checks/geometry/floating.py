@@ -16,7 +16,7 @@ from verify.reference.arrays import Array
 from verify.results import Proposal
 
 DIRECTIONS = 8
-NEAR_CUT_LOCUS = np.pi * (1 - 2.0 ** -np.arange(3, 50, 0.5))
+NEAR_CUT_LOCUS = 1 - 2.0 ** -np.arange(3, 50, 0.5)
 WITNESS_ATTEMPTS = 24
 
 
@@ -47,14 +47,14 @@ class Ray:
         second = log if self.order == "log-exp" else exp
 
         def relative_condition(x: Any, v: Any, *c: arb) -> arb:
-            argument = np.array(exp(x, v, *c) if second is log else v, dtype=object)
-            result = oracle.flatten(second(x, argument.tolist(), *c))
+            argument = np.array(exp(*self.space.based(x, v), *c) if second is log else v, dtype=object)
+            result = oracle.flatten(second(*self.space.based(x, argument.tolist()), *c))
             step, size = arb(2) ** (-ctx.prec // 2), max(abs(entry).mid() for entry in argument.flat)
             sums = [arb(0)] * len(result)
             for index in range(argument.size):
                 moved = argument.copy()
                 moved.flat[index] += step * size
-                shifted = oracle.flatten(second(x, moved.tolist(), *c))
+                shifted = oracle.flatten(second(*self.space.based(x, moved.tolist()), *c))
                 sums = [total + abs(a - b) for total, a, b in zip(sums, shifted, result, strict=True)]
             return max(sums, key=arb.mid) / (step * max(map(abs, result), key=arb.mid))
 
@@ -70,8 +70,10 @@ def floating(space: Space, order: str, dtype: str, radius: float, digits: int, s
     generator = np.random.default_rng(seed)
     bases = [space.base_point(generator) for _ in range(DIRECTIONS)]
     rays = [Ray(space, order, x, space.tangent(x, 1, generator)) for x in bases]
-    cut_locus = space.manifold.compact and order == "log-exp"
-    radii = np.unique([*RADII * space.unit, radius, radius / 2, *(NEAR_CUT_LOCUS if cut_locus else [])])
+    cut_locus = space.cut_locus if order == "log-exp" else np.inf
+    radii = np.unique(
+        [*RADII * space.unit, radius, radius / 2, *(cut_locus * NEAR_CUT_LOCUS if cut_locus < np.inf else [])]
+    )
     errors = {each: np.array([ray.errors(radii, each) for ray in rays]) for each in DTYPES}
     sweep = Sweep(radii, errors, cache(rays[0].condition))
     fields = sweep.fields(f"{EQUATIONS[order]} on {space}", cut_locus)

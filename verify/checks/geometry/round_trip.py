@@ -51,7 +51,7 @@ def symbolic(space: Space, order: str, radius: str, seed: int) -> Proposal:
     """For every dimension, curvature and base point. `radius` is an exact number, "pi" or "inf"."""
     statement = ROUND_TRIP(space.name, order, radius)
     within = "" if radius == "inf" else f" at distances below {radius.replace('pi', 'π')}"
-    defined = ", wherever Log is defined" if space.manifold.compact and order == "exp-log" else ""
+    defined = ", wherever Log is defined" if space.cut_locus < np.inf and order == "exp-log" else ""
     claim = f"On {space.manifold.title}, {EQUATIONS[order]} at every base point{within}{defined}."
     proved = certificate(statement, "proved", proof("inverse-closed-forms"))
     if accepted(proved):
@@ -63,7 +63,7 @@ def symbolic(space: Space, order: str, radius: str, seed: int) -> Proposal:
         )
     # Half way from the cut locus to the radius, along an axis, where the torus has its nearest cut point.
     length = Fraction(4) if radius == "inf" else min(Fraction(4), (Fraction(radius) + PI_ABOVE) / 2)
-    x = np.asarray(space.manifold.origin(space.size, space.c))
+    x = space.origin
     v = np.full(x.shape, Fraction(0), dtype=object)
     v.flat[-1] = length
     refuted = certificate(
@@ -85,14 +85,15 @@ def terms(space: Space, order: str, between: str | None = None) -> tuple[Term, T
     """
     x, start = argument(0), argument(1)
     outer, inner = order.split("-")
-    halfway = call(space, inner, x, start)
+    # In a group, the exact point is itself found by a round trip, so the one that is compared must start from it.
+    halfway = call(space, inner, x, exact_point(space, start) if space.manifold.group and inner == "log" else start)
     trip = call(space, outer, x, [between, halfway] if between else halfway)
     return trip, exact_tangent(space, x, start) if inner == "exp" else exact_point(space, start)
 
 
 def high_precision(space: Space, order: str, radius: float, count: int, digits: int, seed: int) -> Proposal:
     """At `count` base points, with distances that fall from the radius to a millionth of it, slowly at first."""
-    where = f"{counted(count, 'listed sample')} out to distance {radius:g}"
+    where = f"{counted(count, 'listed sample')} out to {space.manifold.measure} {radius:g}"
     claim = f"On {space}, {EQUATIONS[order]} to {digits} digits at {where}."
     generator, samples = np.random.default_rng(seed), []
     for length in radius * 1e-6 ** (np.linspace(0, 1, count) ** 3):

@@ -1,42 +1,16 @@
-"""The built-in manifolds, with random points and tangents. These come from the oracle, never from the reference."""
+"""The declared manifolds, with random points and tangents. These come from the oracle, never from the reference."""
 
-from collections.abc import Callable, Mapping
+import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from verify import oracle, reference
+from verify.audit.declaration import Geometry
+from verify.audit.operations import GEOMETRIES
 from verify.reference.arrays import Array
-
-
-@dataclass(frozen=True)
-class Manifold:
-    """`origin(n, c)` is a point, and `reach` a distance that two steps from it can cover without leaving Exp's domain.
-
-    `embedded` says that a rounded point lies off the manifold, and `compact` that it has a cut locus.
-    """
-
-    title: str
-    origin: Callable[[int, float], Any]
-    reach: float
-    has_curvature: bool = False
-    embedded: bool = False
-    compact: bool = False
-
-
-MANIFOLDS: Mapping[str, Manifold] = {
-    "poincare": Manifold("the Poincaré ball", lambda n, c: np.zeros(n), 6, has_curvature=True),
-    "hyperboloid": Manifold(
-        "the hyperboloid", lambda n, c: np.eye(n + 1)[0] / np.sqrt(c), 3, has_curvature=True, embedded=True
-    ),
-    "sphere": Manifold("the sphere", lambda n, c: np.eye(n + 1)[0], 2.5, embedded=True, compact=True),
-    "circle": Manifold("the circle", lambda n, c: np.zeros(()), 3, compact=True),
-    "torus": Manifold("the torus", lambda n, c: np.zeros(n), 3, compact=True),
-    "spd": Manifold("SPD matrices, affine-invariant", lambda n, c: np.eye(n), 2),
-    "spd_log_euclidean": Manifold("SPD matrices, log-Euclidean", lambda n, c: np.eye(n), 2),
-    "spd_bures_wasserstein": Manifold("SPD matrices, Bures–Wasserstein", lambda n, c: np.eye(n), 0.45),
-}
 
 
 def true_value(function: Callable[..., Any], *arguments: Any) -> Array:
@@ -47,49 +21,69 @@ def true_value(function: Callable[..., Any], *arguments: Any) -> Array:
 
 @dataclass(frozen=True)
 class Space:
-    """One manifold at one size (the dimension, or the order of its matrices) and curvature −c."""
+    """One manifold at one size (the dimension, or the rows of its matrices). `c` is its setting, c or the signed k."""
 
     name: str
     size: int = 3
     c: float = 1.0
 
     @property
-    def manifold(self) -> Manifold:
-        return MANIFOLDS[self.name]
+    def manifold(self) -> Geometry:
+        return GEOMETRIES[self.name]
 
     @property
     def curvature(self) -> tuple[float, ...]:
         """The trailing arguments of every operation."""
-        return (self.c,) if self.manifold.has_curvature else ()
+        return (self.c,) if self.manifold.curvature else ()
 
     @property
     def unit(self) -> float:
         """The length at which curvature starts to matter."""
-        return float(self.c**-0.5) if self.manifold.has_curvature else 1.0
+        return float(abs(self.c) ** -0.5) if self.manifold.curvature and self.c else 1.0
+
+    @property
+    def cut_locus(self) -> float:
+        """Its distance, which is infinite if there is none."""
+        return self.manifold.cut_locus * self.unit if self.c > 0 else math.inf
 
     def __str__(self) -> str:
-        size = "" if self.name == "circle" else f", size {self.size}"
-        return self.manifold.title + size + "".join(f", c = {c:g}" for c in self.curvature)
+        size = f", size {self.size}" if self.manifold.sizes else ""
+        return self.manifold.title + size + "".join(f", {self.manifold.curvature} = {c:g}" for c in self.curvature)
+
+    def has(self, operation: str) -> bool:
+        return f"{self.name}.{operation}" in oracle.operations()
+
+    def based(self, *arguments: Any) -> tuple[Any, ...]:
+        """The arguments without the first, the base point, if this is a group: its maps are at the identity."""
+        return arguments[self.manifold.group :]
 
     def true(self, operation: str, *arguments: Any) -> Array:
-        return true_value(oracle.operation(f"{self.name}.{operation}"), *arguments, *self.curvature)
+        return true_value(oracle.operation(f"{self.name}.{operation}"), *self.based(*arguments), *self.curvature)
 
     def rounded(self, operation: str, *arguments: Any) -> Array:
         """The reference's value, in the dtype of the arguments."""
-        return np.asarray(getattr(getattr(reference, self.name), operation)(*arguments, *self.curvature))
+        function = getattr(getattr(reference, self.name), operation)
+        return np.asarray(function(*self.based(*arguments), *self.curvature))
+
+    @property
+    def origin(self) -> Array:
+        return np.asarray(self.manifold.origin(self.size, self.c))
 
     def tangent(self, x: Array, length: float, generator: np.random.Generator) -> Array:
         """A tangent at x of that length, in a random direction."""
-        noise = generator.standard_normal(x.shape)
-        noise = (noise + noise.T) / 2
+        noise = generator.standard_normal(self.origin.shape)
         if self.manifold.embedded:
-            noise = self.true("transport", x, x, noise)
-        return np.asarray(noise * (length / np.sqrt(self.true("inner", x, noise, noise))))
+            noise = self.true("tangent", x, noise) if self.has("tangent") else self.true("transport", x, x, noise)
+        else:
+            noise = (noise + noise.T) / 2
+        speed = self.manifold.speed(noise) if self.manifold.speed else np.sqrt(self.true("inner", x, noise, noise))
+        return np.asarray(noise * (length / speed))
 
     def point(self, distance: float, generator: np.random.Generator, start: Array | None = None) -> Array:
         """A point at that distance from `start`, or from the origin, in a random direction."""
-        start = np.asarray(self.manifold.origin(self.size, self.c)) if start is None else start
-        return self.true("exp", start, self.tangent(start, distance, generator)) if distance else start
+        start = self.origin if start is None else start
+        stays = not distance and not self.manifold.group
+        return start if stays else self.true("exp", start, self.tangent(start, distance, generator))
 
     def base_point(self, generator: np.random.Generator) -> Array:
         """A point off the origin, where no coordinate is special, but near enough to cost no digits."""

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from verify import oracle
+from verify.audit.operations import GEOMETRIES
 from verify.certificates import exact
 from verify.checks.geometry.breakdown import DTYPES, HALF_DIGITS
 from verify.checks.geometry.conformance import check_operations
@@ -19,7 +20,7 @@ from verify.checks.geometry.formula_pair import FormulaPair, check_pair
 from verify.checks.geometry.laws import Variables, check_law, read_term
 from verify.checks.geometry.mobius import repair, tangent_form
 from verify.checks.geometry.round_trip import high_precision, symbolic
-from verify.checks.geometry.spaces import MANIFOLDS, Space
+from verify.checks.geometry.spaces import Space
 from verify.kernel import Rejected
 from verify.kernel.core import Context
 from verify.kernel.expressions import Expression
@@ -34,7 +35,6 @@ from verify.reference import Affine
 from verify.runner.kinds import Search
 
 MAX_SIZE = 64
-MAX_MATRIX_SIZE = 8
 MAX_SAMPLES = 1000
 MAX_DIGITS = 500
 ONE_WAY = ("log-exp", "exp-log")
@@ -54,11 +54,15 @@ def positive(spec: Spec, name: str, default: Fraction | int | None = None, *, hi
 
 
 def read_manifold(spec: Spec) -> Space:
-    name = spec.choice("manifold", MANIFOLDS)
-    size = (
-        1 if name == "circle" else spec.integer("size", 3, low=1, high=MAX_MATRIX_SIZE if "spd" in name else MAX_SIZE)
-    )
-    return Space(name, size, float(positive(spec, "c", 1)) if MANIFOLDS[name].has_curvature else 1.0)
+    name = spec.choice("manifold", GEOMETRIES)
+    sizes, curvature = GEOMETRIES[name].sizes, GEOMETRIES[name].curvature
+    size = spec.integer("size", 3, low=sizes[0], high=sizes[-1]) if sizes else 1
+    if curvature == "k":
+        k = spec.number("k", Fraction(1))
+        if k and not Fraction(1, 10**12) <= abs(k) <= 10**12:
+            raise spec.error("k", "expected 0, or a number of either sign and a size from 1e-12 to 1e12")
+        return Space(name, size, float(k))
+    return Space(name, size, float(positive(spec, "c", 1)) if curvature else 1.0)
 
 
 def read_digits(spec: Spec, default: int) -> int:
@@ -104,12 +108,16 @@ def round_trip_case(spec: Spec) -> Search:
     if "manifold" not in spec and ("exp" in spec or "log" in spec):
         return partial(check_pair, _read_pair(spec))
     space = read_manifold(spec)
+    if not space.has("log"):
+        raise spec.error("manifold", f"{space.name} has no Log in closed form, and so no round trip")
     method = spec.choice("method", ("symbolic", "high-precision", *DTYPES), "symbolic")
     order = spec.choice("order", ORDERS if method == "symbolic" else ONE_WAY, "log-exp")
     if method == "symbolic":
         named = NAMED_RADII.get(str(spec.raw("radius", "inf")).strip().lower())
         return partial(symbolic, space, order, named or exact(positive(spec, "radius")))
     radius = float(positive(spec, "radius", high=max(1, round(MAX_RADIUS * space.unit))))
+    if order == "exp-log" and space.manifold.any_basis and radius >= space.cut_locus:
+        raise spec.error("radius", f"no point is further away than the cut locus, at {space.cut_locus:.6g}")
     if method == "high-precision":
         return partial(high_precision, space, order, radius, read_samples(spec), read_digits(spec, 50))
     return partial(floating, space, order, method, radius, spec.integer("digits", HALF_DIGITS[method], low=1, high=16))
@@ -128,7 +136,7 @@ def law_case(spec: Spec) -> Search:
         space, points, count = read_manifold(spec), spec.texts("points"), read_samples(spec)
         if not points:
             raise spec.error("points", "name at least one point")
-        curvature = {"c": space.c} if space.curvature else {}
+        curvature = {space.manifold.curvature: space.c} if space.curvature else {}
         variables = Variables(values | curvature, space, tuple(points), tuple(spec.texts("tangents", [])))
         if len(set(variables.names)) < len(variables.names) or values.keys() & curvature.keys():
             raise spec.error("points", "two variables have the same name")

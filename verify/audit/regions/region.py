@@ -1,4 +1,4 @@
-"""Regions as spans of a few parameters, such as a radius, and scenes that build inputs from those parameters."""
+"""Regions as spans of a few parameters, such as a radius, and generators that build inputs from those parameters."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -9,20 +9,7 @@ import numpy as np
 
 from verify.audit.dtypes import Array, Dtype
 from verify.audit.kinds import norm
-
-# What a region's inputs have in common. Findings are grouped by it.
-ORDINARY = "on ordinary inputs"
-ZERO = "at zero and at equal points"
-SMALL = "at small norms and distances"
-FAR = "far from the origin"
-SCALE = "at very small or large scales"
-CURVATURE = "at curvatures far from 1"
-CUT = "near the cut locus"
-TIES = "at equal or close eigenvalues"
-CONDITION = "on ill-conditioned matrices"
-BAND = "in a band of norms"
-SHAPE = "in very few or many dimensions"
-MIXED = "in batches that mix regions"
+from verify.audit.regions import themes
 
 # Parameters of the arguments without a batch axis. All rows of a batch have the same.
 SHARED = frozenset({"curvature", "weight", "rank", "bias", "time", "floor", "slope"})
@@ -60,7 +47,7 @@ class Region:
     effort: float = 1.0
 
 
-class Scene:
+class InputGenerator:
     """One sample in the making. A subclass has a method for each role, and `p` holds the parameters."""
 
     def __init__(self, p: Mapping[str, Any], size: int, seed: int, batch_seed: int) -> None:
@@ -74,12 +61,27 @@ class Scene:
         """For weights, which every row of a batch must draw alike: from this and the SHARED parameters alone."""
         return np.random.default_rng(self.batch_seed)
 
-    def direction(self) -> Array:
-        """A unit vector: uniform, or along an axis if the parameter `axes` is set."""
-        vector = self.random.standard_normal(self.size)
+    def direction(self, size: int | None = None) -> Array:
+        """A uniform unit vector. The parameter `axes` puts it along an axis or a diagonal, and `tilt` next to one."""
+        vector = noise = self.random.standard_normal(size or self.size)
         if self.p.get("axes"):
-            vector = np.where(np.abs(vector) == np.abs(vector).max(), np.sign(vector), 0.0)
-        return vector / norm(vector)
+            least = np.abs(noise).max() * (0.4 if self.p["axes"] == "diagonal" else 1)
+            vector = np.where(np.abs(noise) >= least, np.sign(noise), 0.0) + self.p.get("tilt", 0) * noise
+        return np.asarray(vector / norm(vector))
+
+    def orthogonal(self, size: int) -> Array:
+        """A uniform rotation matrix, or with the parameter `axes` one that permutes the axes and their signs."""
+        matrix = np.eye(size)[self.random.permutation(size)] * self.random.choice([-1, 1], size) + 0.0
+        if not self.p.get("axes"):
+            matrix = np.linalg.qr(self.random.standard_normal((size, size)))[0] @ matrix
+        matrix[:, -1] *= np.sign(np.linalg.det(matrix))
+        return np.asarray(matrix + 0.0)
+
+    def time(self) -> Array:
+        return np.array(self.p["time"])
+
+    def curvature(self) -> Array:
+        return np.array(self.p["curvature"])
 
     @property
     def outputs(self) -> int:
@@ -100,15 +102,11 @@ class Scene:
 
 @dataclass(frozen=True)
 class Family:
-    """`regions` gives `typical` first, whose spans are complete. `batches` are drawn in each region.
-
-    `ladder` names a region and its parameter: the accurate range is measured along it.
-    """
+    """`regions` gives `typical` first, whose spans are complete. `batches` are drawn in each region."""
 
     name: str
-    scene: type[Scene]
+    generator: type[InputGenerator]
     regions: Callable[[Dtype], list[Region]]
-    ladder: tuple[str, str]
     batches: int
 
 
@@ -118,19 +116,19 @@ def weight_regions(dtype: Dtype, **large: Any) -> list[Region]:
     structured = {"rank": ["repeated rows", "zero row", "identity"]}
     small = (dtype.smallest**0.5, 0.1)
     return [
-        Region("zero-weight", ZERO, "weights that are all zero", {"weight": 0.0, "bias": [0.0, 0.5]}, needs),
-        Region("small-weight", SMALL, "tiny weights and biases", {"weight": small, "bias": small}, needs),
-        Region("large-weight", FAR, "weights up to 30", {"weight": (2, 30), **large}, needs),
-        Region("special-weight", ZERO, "the identity, repeated rows or a zero row", structured, ("weight",)),
+        Region("zero-weight", themes.ZERO, "weights that are all zero", {"weight": 0.0, "bias": [0.0, 0.5]}, needs),
+        Region("small-weight", themes.SMALL, "tiny weights and biases", {"weight": small, "bias": small}, needs),
+        Region("large-weight", themes.FAR, "weights up to 30", {"weight": (2, 30), **large}, needs),
+        Region("special-weight", themes.ZERO, "the identity, repeated rows or a zero row", structured, ("weight",)),
     ]
 
 
 def tangent_regions(dtype: Dtype, longest: float) -> list[Region]:
     needs = ("tangent",)
     return [
-        Region("zero-tangent", ZERO, "the zero tangent", {"length": 0.0}, needs, effort=0.5),
-        Region("tiny-tangent", SMALL, "very short tangents", {"length": lengths_below(0.05, dtype)}, needs),
-        Region("long-tangent", FAR, f"tangents of length up to {longest:g}", {"length": (2, longest)}, needs),
+        Region("zero-tangent", themes.ZERO, "the zero tangent", {"length": 0.0}, needs, effort=0.5),
+        Region("tiny-tangent", themes.SMALL, "very short tangents", {"length": lengths_below(0.05, dtype)}, needs),
+        Region("long-tangent", themes.FAR, f"tangents of length up to {longest:g}", {"length": (2, longest)}, needs),
     ]
 
 
@@ -138,3 +136,21 @@ def lengths_below(top: float, dtype: Dtype) -> list[tuple[float, float]]:
     """Mostly down to eps, where cancellation shows, and sometimes far below, where floors show."""
     middle = max(dtype.eps, dtype.smallest)
     return [(dtype.smallest, middle), (middle, (middle * top) ** 0.5), ((middle * top) ** 0.5, top)]
+
+
+def extreme_scale(dtype: Dtype) -> float:
+    """The largest factor by which inputs are scaled up or down. A product of four such numbers stays finite."""
+    return {"float64": 1e30, "float16": 32.0}.get(dtype.name, 1e9)
+
+
+def scale_regions(dtype: Dtype, things: str, needs: tuple[str, ...] = ()) -> list[Region]:
+    extreme = extreme_scale(dtype)
+    small = {"scale": [(1 / extreme, extreme**-0.25), (extreme**-0.25, 0.3)]}
+    large = {"scale": [(3, extreme**0.25), (extreme**0.25, extreme)]}
+    return [
+        Region("small-scale", themes.SCALE, f"very small {things}", small, needs),
+        Region("large-scale", themes.SCALE, f"very large {things}", large, needs),
+    ]
+
+
+ENDPOINTS = Region("endpoints", themes.ZERO, "t at 0 and 1, and beyond", {"time": [0.0, 1.0, 1.5]}, ("time",))
