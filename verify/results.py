@@ -14,7 +14,9 @@ VERDICTS = (*KERNEL_VERDICTS, "supported", "undecided", "skipped", "error")
 class Proposal:
     """What a check hands over. Only the kernel can turn its certificate into `proved` or `refuted`.
 
-    `claim` is the statement in plain words and `reason` the argument, or what was sampled, or what to try next.
+    `claim` is `statements.sentence(statement, *notes)`, or plain words for a question that has no statement. With a
+    certificate, the result's claim is the sentence of its statement, and whatever else `claim` says follows as a note.
+    `reason` is the argument, or what was sampled, or what to try next.
     `verdict` counts only where there is no certificate. `fields` become further keys of the result.
     """
 

@@ -174,5 +174,5 @@ def test_resume_needs_the_same_fingerprint_and_the_same_code(monkeypatch):
 
     assert [runs_again("old"), runs_again("old"), runs_again("new")] == [True, False, True]
     assert runs_again("new", resumable=False)
-    monkeypatch.setattr("verify.runner.session.own_code", lambda: "edited")
+    monkeypatch.setattr("verify.runner.results_file.source_hash", lambda: "edited")
     assert runs_again("new")

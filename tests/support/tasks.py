@@ -24,7 +24,7 @@ def narrowing(inputs, outputs=1):
 
 
 def propose(id, inputs, seed):
-    return [Proposal(id, "The sum is injective.", "It narrows.", narrowing(inputs), fields={"draw": draw(seed)})]
+    return [Proposal(id, "It is a sum.", "It narrows.", narrowing(inputs), fields={"draw": draw(seed)})]
 
 
 def refuting(id, inputs=2):

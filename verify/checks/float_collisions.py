@@ -10,7 +10,7 @@ import numpy as np
 from verify.certificates import certificate, exact, proof
 from verify.checks.findings import holds, show_pair, total_work
 from verify.checks.injectivity.boxes import Region, read_sides
-from verify.checks.injectivity.proposals import show_box, stated_domain
+from verify.checks.injectivity.proposals import stated_domain
 from verify.errors import InputError
 from verify.kernel.layers.claims import ROUNDED_INJECTIVE
 from verify.kernel.rules.networks.collision import FORMATS
@@ -19,6 +19,7 @@ from verify.maps.graph import Graph
 from verify.maps.numeric import Floats
 from verify.maps.spec import suggestion
 from verify.results import Proposal
+from verify.statements import sentence
 
 SIZES = (1, 2, 5, 10, 20, 50, 100, 1e3, 1e4, 1e6)
 SEARCH_WORK = 2**34
@@ -73,8 +74,8 @@ def float_collisions(graph: Graph, domain: Sequence[str], dtype: str, seed: int)
     if dtype not in FORMATS:
         raise InputError(f"the dtype {dtype[:40]!r} is unknown; {suggestion(dtype, FORMATS)}")
     box = read_sides(domain)
-    where = show_box(box, graph.inputs)
-    claim = f"Distinct {dtype} inputs in {where} have distinct outputs when each layer rounds its output to {dtype}."
+    statement = ROUNDED_INJECTIVE(graph.statement(), stated_domain(box, graph.inputs), dtype)
+    claim = sentence(statement, *graph.notes)
     answer = Proposal(f"dtype/{dtype}", claim, "No such pair was found among those tried.", fields={"dtype": dtype})
     with np.errstate(all="ignore"):
         found = _collisions(graph, Region(box, graph.inputs, np.random.default_rng(seed)), dtype)
@@ -89,7 +90,6 @@ def float_collisions(graph: Graph, domain: Sequence[str], dtype: str, seed: int)
             fields = {"dtype": dtype, **_witness(graph, pair)}
             by = proof("rounded-collision", x=pair[0], y=pair[1], layer=layer)
             if layer and holds(ROUNDED_INJECTIVE(graph.exact, box, dtype), "refuted", by, KERNEL_STEPS):
-                statement = ROUNDED_INJECTIVE(graph.statement(), stated_domain(box, graph.inputs), dtype)
                 reason += ". Over the real numbers they may well differ."
                 return replace(answer, reason=reason, certificate=certificate(statement, "refuted", by), fields=fields)
             if outputs is not None:

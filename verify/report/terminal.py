@@ -1,6 +1,7 @@
 """The short summary in the terminal. Lines are built as `Text`, so no name is ever read as markup."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 
 from rich.console import Console
 from rich.text import Text
@@ -65,12 +66,28 @@ def _cases(run: Run) -> Iterator[Text]:
         yield Text.assemble("    ", _plain(result.reason, 400, "dim"))
 
 
-def _certificates(run: Run) -> Iterator[Text]:
+def _established(result: Result, is_alone: bool) -> Iterator[Text]:
+    """What one accepted certificate proves. Its notes are set apart, since the kernel does not read them."""
+    name = "" if is_alone else _plain(result.id, 200, "dim") + Text("  ")
+    yield Text.assemble(name, _verdict(result.verdict), ": ", _plain(words.truth(result)))
+    if "notes" in result.fields:
+        yield Text.assemble("  its author's notes: ", _plain(result["notes"]))
+    for theorem in result["relies_on"] if is_alone else ():
+        yield Text.assemble("  relies on: ", _plain(theorem))
+
+
+def _certificates(run: Run, in_full: bool) -> Iterator[Text]:
     rejected = [result for result in run if result.verdict == "error"]
-    if len(run) == 1 and not rejected:
-        yield Text.assemble(_verdict(run[0].verdict), ": ", _plain(run[0].claim))
-        for theorem in run[0]["relies_on"]:
-            yield Text.assemble("  relies on: ", _plain(theorem))
+    reworded = [result for result in run if "stored_claim" in result.fields]
+    in_full = in_full or len(run) <= MAX_LINES
+    for result in run:
+        if result.verdict != "error" and (in_full or "stored_claim" in result.fields):
+            yield from _established(result, len(run) == 1)
+    if reworded:
+        account = f"Another version wrote this run, and words {counted(len(reworded), 'claim')} otherwise."
+        yield Text(f"{account} What is established is shown above.", "yellow")
+    if not in_full:
+        yield Text("Add --show to read what every certificate proves.", "dim")
     for result in rejected:
         yield Text.assemble(_plain(result.id), ": ", _plain(result.reason, style="red"))
     account = f"{counted(len(run), 'certificate')}: {len(run) - len(rejected)} accepted, {len(rejected)} rejected."
@@ -98,8 +115,9 @@ def _results(run: Run) -> Iterator[Text]:
     yield _tally(run.results, "result")
 
 
-def summarise(run: Run) -> None:
-    summaries = {"all": _cases, "recheck": _certificates}
+def summarise(run: Run, in_full: bool = False) -> None:
+    summaries: dict[str, Callable[[Run], Iterator[Text]]]
+    summaries = {"all": _cases, "recheck": partial(_certificates, in_full=in_full)}
     console = Console(soft_wrap=True)
     for line in summaries.get(run.command[0], _answer if words.asks_one_question(run) else _results)(run):
         console.print(line)

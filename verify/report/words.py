@@ -51,6 +51,14 @@ def label(result: Result) -> str:
     return "explained" if result.verdict == "undecided" and result.fields.get("explained") else result.verdict
 
 
+def truth(result: Result) -> str:
+    """What is true, without the notes: the claim, or if that is refuted, its denial."""
+    claim = result.claim.removesuffix(str(result.fields.get("notes", ""))).strip()
+    if result.verdict != "refuted" or not claim:
+        return claim
+    return str(result.fields.get("conclusion") or f"This is false: {claim}")
+
+
 def tally(results: Iterable[Result]) -> dict[str, int]:
     counts = Counter(map(label, results))
     return {verdict: counts[verdict] for verdict in (*MEANINGS, *sorted(counts)) if counts[verdict]}

@@ -2,8 +2,9 @@
 
 import hashlib
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -12,13 +13,14 @@ from verify.errors import InputError
 from verify.names import slug
 from verify.results import Result
 from verify.runner.files import MIB, inside, parse_json, read_bytes
+from verify.statements import conclusion, figures, sentence
 
 FOLDER = "certificates"
 MAX_BYTES = 64 * MIB
 MAX_SIDECAR_BYTES = 1024 * MIB
 # A sidecar is hashed each time that a certificate names it, so each mention counts.
 MAX_HASHED_BYTES = 16 * MAX_SIDECAR_BYTES
-KERNEL_FIELDS = ("certificate", "statement_sha256", "relies_on", "rules")
+KERNEL_FIELDS = ("certificate", "statement_sha256", "relies_on", "rules", "notes", "conclusion")
 
 
 def serialise(certificate: dict[str, Any], id: str) -> bytes:
@@ -39,12 +41,27 @@ class Checked:
     def statement(self) -> str:
         return json.dumps(self.certificate["statement"], sort_keys=True, separators=(",", ":"))
 
+    @property
+    def notes(self) -> str:
+        """What the statement stands for, and what was idealised to make it. The kernel does not read them."""
+        return str(self.certificate.get("notes", ""))
+
+    @cached_property
+    def claim(self) -> str:
+        return sentence(self.certificate["statement"], self.notes)
+
+    def unfounded(self, fields: Mapping[str, Any]) -> list[str]:
+        """The figures among a result's fields that this certificate does not establish."""
+        return figures.unfounded(fields, self.certificate, self.sidecars.__getitem__)
+
     def for_result(self, id: str) -> "Checked":
         return replace(self, content=serialise(self.certificate, id))
 
     def fields(self, id: str) -> dict[str, Any]:
         """What a result records. The file is named after its content, so a later run never overwrites it."""
         return {
+            **({"conclusion": conclusion(self.certificate)} if self.accepted.verdict == "refuted" else {}),
+            **({"notes": self.notes} if self.notes else {}),
             "certificate": f"{FOLDER}/{slug(id)}-{hashlib.sha256(self.content).hexdigest()[:12]}.json",
             "statement_sha256": hashlib.sha256(self.statement.encode()).hexdigest(),
             "relies_on": list(self.accepted.relies_on),
@@ -98,8 +115,11 @@ def check_file(folder: Path, name: str) -> Checked:
     return check_content(content, sidecar)
 
 
-def check_result(folder: Path, result: Result) -> Checked:
-    """Run the kernel on a result's certificate, and reject unless the result records just what the kernel finds."""
+def check_result(folder: Path, result: Result, same_words: bool = True) -> Checked:
+    """Run the kernel on a result's certificate, and reject unless the result records just what the kernel finds.
+
+    Another release may word a statement or a citation otherwise, so words are compared only with `same_words`.
+    """
     name = result.fields.get("certificate")
     if not isinstance(name, str):
         raise kernel.Rejected(f"the result says {result.verdict} but names no certificate")
@@ -109,10 +129,17 @@ def check_result(folder: Path, result: Result) -> Checked:
         raise kernel.Rejected(f"the result says {result.verdict} but its certificate says {checked.accepted.verdict}")
     if found["statement_sha256"] != result.fields.get("statement_sha256"):
         raise kernel.Rejected("the certificate is about another statement than the result records")
-    if checked.certificate.get("result", result.id) != result.id:
-        raise kernel.Rejected("the certificate was written for another result")
-    # Only the number is compared, since a later release may reword a citation.
+    if checked.certificate.get("result") != result.id:
+        raise kernel.Rejected("the certificate was written for another result, or names none")
     cited = result.fields.get("relies_on")
     if not isinstance(cited, list) or len(cited) < len(found["relies_on"]):
         raise kernel.Rejected("the result leaves out mathematics that its certificate relies on")
+    if names := checked.unfounded(result.fields):
+        raise kernel.Rejected(f"the certificate does not establish the result's {' and '.join(names)}")
+    if same_words:
+        if result.claim != checked.claim:
+            raise kernel.Rejected(f"the result's claim is not its certificate's, which reads: {checked.claim}")
+        for key in ("conclusion", "notes", "relies_on", "rules"):
+            if result.fields.get(key) != found.get(key):
+                raise kernel.Rejected(f"the result's field {key} is not its certificate's")
     return checked

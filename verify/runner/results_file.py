@@ -1,8 +1,10 @@
 """`results.json`, written and read."""
 
+import hashlib
 import json
 import platform
 from collections.abc import Mapping
+from functools import cache
 from importlib.metadata import version
 from os import PathLike
 from pathlib import Path
@@ -14,16 +16,25 @@ from verify.results import FORMAT, Result, Run
 from verify.runner.files import MIB, inside, parse_json, read_bytes
 
 NAME = "results.json"
+SOURCE = "layerproof source"
 MAX_BYTES = 128 * MIB
 LIBRARIES = ("numpy", "scipy", "sympy", "mpmath", "python-flint")
 RUN_KEYS = ("format", "seed", "versions", "command", "results")
 RESULT_KEYS = ("id", "verdict", "claim", "reason")
 
 
+@cache
+def source_hash() -> str:
+    """It tells apart the states of a checkout, which share one version number."""
+    digest = hashlib.sha256()
+    for path in sorted(Path(__file__).parents[1].rglob("*.py")):
+        digest.update(path.read_bytes())
+    return digest.hexdigest()[:12]
+
+
 def versions() -> dict[str, str]:
-    return {"layerproof": __version__, "python": platform.python_version()} | {
-        name: version(name) for name in LIBRARIES
-    }
+    own = {"layerproof": __version__, SOURCE: source_hash(), "python": platform.python_version()}
+    return own | {name: version(name) for name in LIBRARIES}
 
 
 def _others(table: Mapping[str, Any], keys: tuple[str, ...]) -> dict[str, Any]:

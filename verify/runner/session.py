@@ -21,7 +21,7 @@ from verify.runner.files import identity, strict_json
 from verify.runner.folder import SIGNATURES, Folder
 from verify.runner.partial import folder_for
 from verify.runner.settling import Settled, search_and_settle, settle
-from verify.runner.tasks import Task, TaskError, own_code
+from verify.runner.tasks import Task, TaskError
 from verify.runner.workers import Calls, Failure, Outcomes, Processes, run_here
 
 __all__ = ["Session", "Task", "TaskError"]
@@ -85,7 +85,7 @@ class Session:
         self._versions = results_file.versions()
         self._folder: Folder | None = None
         self._run: Callable[[Calls], Outcomes] = run_here
-        self._certified: set[tuple[str, str]] = set()
+        self._certified: set[tuple[str, str, str]] = set()
         if resume and self.out is None:
             raise InputError("there is nothing to resume without the folder `out`")
         if self._junit is not None:
@@ -172,7 +172,7 @@ class Session:
         """Write the report. `fields` become keys of results.json, and `files` go in the folder by relative path."""
         results = tuple(replace(result, fields=strict_json(dict(result.fields))) for result in results)
         for result in results:
-            claimed = result.verdict, result.fields.get("certificate")
+            claimed = result.verdict, result.claim, result.fields.get("certificate")
             if result.verdict in KERNEL_VERDICTS and claimed not in self._certified:
                 raise RuntimeError(f"only the kernel says {result.verdict}, and it did not for {result.id}")
         libraries = self._versions | dict(versions or {})
@@ -192,8 +192,9 @@ class Session:
     def _keep(self, settled: Settled) -> Result:
         if self._folder is not None:
             self._folder.add(settled.files)
-        self._certified.add((settled.result.verdict, settled.result.fields.get("certificate", "")))
-        return settled.result
+        result = settled.result
+        self._certified.add((result.verdict, result.claim, result.fields.get("certificate", "")))
+        return result
 
     def _holds(self, entries: Any) -> bool:
         """Whether journalled results may stand. The journal is only a file, so the kernel sees each proof again."""
@@ -218,7 +219,7 @@ class Session:
     ) -> list[Any]:
         """For each task, `keep(by(work, seed))`, or the same from the journal if `trust` allows, or a `Failure`."""
         folder = self._folder
-        setting = folder and (self.seed, self._versions, own_code(), self._fingerprint, by.__name__)
+        setting = folder and (self.seed, self._versions, self._fingerprint, by.__name__)
         keys = [folder and task.fingerprint(setting) for task in tasks]
         outcomes: dict[int, Any] = {}
         for index, key in enumerate(keys):

@@ -7,6 +7,7 @@ from verify import kernel
 from verify.results import Proposal, Result
 from verify.runner.certificate_files import KERNEL_FIELDS, check_content, serialise
 from verify.runner.files import strict_json
+from verify.statements import sentence
 
 
 @dataclass(frozen=True)
@@ -26,15 +27,20 @@ def settle(proposal: Proposal) -> Settled:
     from verify.certificates import encode  # it needs NumPy, which `recheck` does without
 
     encoded, sidecars = encode(proposal.certificate)
+    stated = sentence(encoded["statement"])
+    notes = proposal.claim.removeprefix(stated).strip()
+    encoded |= {"notes": notes} if notes else {}
     try:
         checked = check_content(serialise(encoded, proposal.id), sidecars.__getitem__)
     except kernel.Rejected as rejection:
         # The witness and the plots belong to an argument that failed, so they go with it.
         place = {"layer": fields["layer"]} if "layer" in fields else {}
         reason = f"The kernel rejected the certificate: {rejection}"
-        return Settled(Result(proposal.id, "error", proposal.claim, reason, place))
-    fields |= checked.fields(proposal.id)
-    result = Result(proposal.id, checked.accepted.verdict, proposal.claim, proposal.reason, fields)
+        return Settled(Result(proposal.id, "error", sentence(encoded["statement"], notes), reason, place))
+    # What `recheck` would not vouch for is not shown.
+    unfounded = checked.unfounded(fields)
+    fields = {key: value for key, value in fields.items() if key not in unfounded} | checked.fields(proposal.id)
+    result = Result(proposal.id, checked.accepted.verdict, checked.claim, proposal.reason, fields)
     return Settled(result, checked.files(proposal.id))
 
 

@@ -4,8 +4,7 @@ import hashlib
 import pickle
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
-from pathlib import Path, PurePath
+from pathlib import PurePath
 from types import SimpleNamespace
 from typing import Any
 
@@ -39,15 +38,6 @@ class Task:
         except (pickle.PicklingError, AttributeError, TypeError):
             return None
         return digest.hexdigest()
-
-
-@cache
-def own_code() -> str:
-    """The hash of this package's source, which a version number does not follow in a checkout."""
-    digest = hashlib.sha256()
-    for path in sorted(Path(__file__).parents[1].rglob("*.py")):
-        digest.update(path.read_bytes())
-    return digest.hexdigest()
 
 
 class TaskError(RuntimeError):

@@ -7,6 +7,7 @@ from verify.checks.approximation import families, residual
 from verify.checks.approximation.box import Box
 from verify.checks.approximation.networks import RELU, Shallow
 from verify.reference.feedforward import Affine
+from verify.statements.approximation import network
 
 
 def gaussian(inputs, units, outputs=1):
@@ -60,5 +61,5 @@ def test_a_resnet_is_padded_where_float64_leaves_no_room():
     core, box = gaussian(1, 6), Box(("[-1,1]",))
     built = residual.residual(core, box, 1e-10)
     assert built.network.padding == 1
-    assert "padded with 1 zero" in str(built.network)
+    assert network(built.network.statement()).endswith("blocks in R^2")
     assert gap(built, core, box).max() < built.rounding

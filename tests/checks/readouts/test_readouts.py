@@ -135,5 +135,5 @@ def test_a_covering_comes_with_its_sheets_and_its_deck_transformation():
     (table,) = propose("covering", circle).fields["tables"]
     np.testing.assert_allclose(table["rows"], [[k, 2 * k - 0.5, 2 * k + 0.5] for k in range(-2, 3)])
     local, deck = proposals.covering_details(graph(circle), [LINE], 0)
-    assert deck.claim.startswith("Adding 2 to x is a deck transformation")
+    assert deck.claim == "So adding 2 to x is a deck transformation."
     assert [submit(item.certificate).verdict for item in (local, deck)] == [YES, YES]

@@ -4,8 +4,9 @@ from fractions import Fraction
 import pytest
 
 import verify
-from verify.checks.rank import counting, curve, effort
+from verify.checks.rank import curve, effort
 from verify.cli.main import execute
+from verify.statements.random_layers import chance
 
 
 @pytest.fixture(autouse=True)
@@ -93,8 +94,8 @@ def test_a_level_beyond_sampling_is_met_by_widening():
 
 
 def test_words_round_outwards():
-    assert counting.between(Fraction(1, 3), Fraction(2, 3)) == "0.3333 to 0.6667"
-    assert counting.between(*[1 - Fraction(1, 3 * 10**400)] * 2) == "1 − 3.334e-401 to 1 − 3.333e-401"
+    assert chance(Fraction(1, 3), Fraction(2, 3)) == "from 0.3333 to 0.6667"
+    assert chance(*(1 - Fraction(k, 3 * 10**400) for k in (2, 1))) == "from 1 − 6.667e-401 to 1 − 3.333e-401"
 
 
 @pytest.mark.parametrize(

@@ -7,11 +7,13 @@ import numpy as np
 
 from verify import figures
 from verify.checks.approximation.box import Box
-from verify.checks.approximation.goals import Goal, short
+from verify.checks.approximation.goals import Goal
 from verify.checks.approximation.search import Outcome
 from verify.maps.numeric import Floats
 from verify.names import counted
 from verify.results import Proposal
+from verify.statements import sentence
+from verify.statements.phrases import short
 
 Function = Callable[[Floats], Floats]
 
@@ -81,7 +83,7 @@ def proposals(goal: Goal, outcome: Outcome, name: str) -> list[Proposal]:
         points = goal.box.fill(2000, np.random.default_rng(0))
         sampled = float(np.nanmean(goal.errors(candidate.model(points), points))) * goal.box.volume
     fields |= {"sampled_error": sampled, "units": outcome.chosen.units}
-    claim = goal.sentence(candidate.words, goal.tolerance)
+    claim = sentence({**candidate.statement, "bound": goal.tolerance}, *goal.notes)
     if certified is None:
         seen = f"The {NORM_NAMES[goal.norm]} found by sampling is {sampled:.3g}."
         if goal.obstacle:
@@ -95,8 +97,8 @@ def proposals(goal: Goal, outcome: Outcome, name: str) -> list[Proposal]:
         f"Certified: Taylor models in ball arithmetic bound the error on {counted(certified.boxes, 'piece')} of the"
         f" domain. Sampling finds {sampled:.3g}.{candidate.remark}"
     )
-    proved = goal.sentence(candidate.words, certified.bound)
     whole = goal.certificate(certified.certificate)
+    proved = sentence(whole["statement"], *goal.notes)
     if certified.bound <= goal.tolerance:
         return [Proposal(name, proved, reason, whole, fields=fields)]
     missed = f"The budget ran out. The best certified bound is {short(certified.bound)}, proved below. {ADVICE}"

@@ -9,14 +9,16 @@ from scipy import special
 from verify import figures
 from verify.certificates import Certificate, accepted, certificate, proof
 from verify.checks.approximation.box import Box
-from verify.checks.approximation.goals import NORMS, Euclidean, short, values_of
+from verify.checks.approximation.goals import NORMS, Euclidean, values_of
 from verify.errors import InputError
 from verify.kernel.expressions import Expression, negate, substitute
 from verify.kernel.rules.approximation.classifiers import CLASSIFIES, INDICATOR_FLOOR, THRESHOLDS
 from verify.maps.formula import Formula
 from verify.maps.numeric import Floats, evaluate
-from verify.printing import show, show_number
+from verify.printing import show_number
 from verify.results import Proposal
+from verify.statements import sentence
+from verify.statements.phrases import short
 
 CLIPPED = 0.3  # the share of the tolerance that is given up where the target is 0 or 1, whose logits are infinite
 
@@ -44,11 +46,6 @@ class Logistic(Euclidean):
     def weights(self, lifted: Floats) -> Floats:
         return np.asarray(np.mean((special.expit(lifted) * special.expit(-lifted) + 0.02) ** 2, axis=1))
 
-    def sentence(self, network: str, bound: Fraction) -> str:
-        return (
-            f"The logistic function of a {network} is within {short(bound)} of {self.target} everywhere on {self.box}."
-        )
-
 
 @dataclass(frozen=True)
 class Classes:
@@ -73,15 +70,6 @@ class Classifier(Logistic):
         soft = tuple(substitute(self.profile, {"x1": level}) for level in classes.levels.outputs)
         super().__init__(Formula(len(box), soft), box, margin * self.gain * Fraction(99, 100), family, sparsity)
 
-    def sentence(self, network: str, bound: Fraction) -> str:
-        margin, threshold = short(self.margin), short(self.classes.threshold)
-        soft = (
-            f"On {self.box}, the logistic function of a {network} is within {short(bound)} of the two-sided soft"
-            f" classifier of g > 0, for g = {self.classes.levels}."
-        )
-        hard = f" It is above {threshold} wherever g ≥ {margin}, and below it wherever g ≤ -{margin}."
-        return soft + hard * (bound <= self.tolerance)
-
     def certificate(self, soft: Certificate) -> Certificate:
         statement, bound = soft["statement"], soft["statement"]["bound"]
         if bound > self.tolerance:
@@ -93,10 +81,6 @@ class Classifier(Logistic):
 
 def thresholds(profile: Expression, threshold: Fraction, seed: int) -> Proposal:
     """Whether thresholding profile ∘ g gives the set {g > 0}, for every g."""
-    claim = (
-        f"s(t) = {show(profile, 't')} is continuous with values in [0, 1], and above {short(threshold)} exactly where"
-        " t > 0. So s ∘ g is a soft classifier of the set g > 0 for every continuous g."
-    )
     t = np.linspace(-2, 2, 401)
     lines = [
         figures.series("s", t, evaluate(profile, [t])),
@@ -104,6 +88,7 @@ def thresholds(profile: Expression, threshold: Fraction, seed: int) -> Proposal:
     ]
     fields = {"plots": [figures.xy("The profile", lines, x_label="t = g(x)", y_label="s(t)")]}
     statement = THRESHOLDS(profile, threshold)
+    claim = sentence(statement)
     if accepted(whole := certificate(statement, "proved", proof("profile-ranges"))):
         reason = "Exact intervals with open and closed ends enclose s on t > 0 and on t ≤ 0."
         return Proposal("thresholds", claim, reason, whole, fields=fields)
@@ -119,12 +104,13 @@ def thresholds(profile: Expression, threshold: Fraction, seed: int) -> Proposal:
 
 def indicator_floor(level: Formula, box: Box, seed: int) -> Proposal:
     """No continuous model is nearer than 1/2 to the ideal classifier of a class that splits the box."""
-    claim = f"On {box}, every continuous function is somewhere at least 1/2 from the indicator of {level} > 0."
+    statement = INDICATOR_FLOOR(level.outputs[0], box.domain)
+    claim = sentence(statement)
     points = box.fill(2000, np.random.default_rng(seed))
     values = np.nan_to_num(values_of(level, points)[:, 0])
     inside, outside = points[np.argmax(values)].tolist(), points[np.argmin(values)].tolist()
     by = proof("indicator-jump", inside=inside, outside=outside)
-    if not accepted(whole := certificate(INDICATOR_FLOOR(level.outputs[0], box.domain), "proved", by)):
+    if not accepted(whole := certificate(statement, "proved", by)):
         return Proposal("indicator", claim, "No pair of points was found, one in the class and one outside it.")
     reason = "The box is connected and has a point in the class and one outside, so a closer function would cross 1/2."
     return Proposal("indicator", claim, reason, whole, fields={"floor": Fraction(1, 2)})

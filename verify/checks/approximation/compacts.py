@@ -8,13 +8,15 @@ from verify.certificates import certificate, proof
 from verify.checks.approximation.answers import comparison_plots
 from verify.checks.approximation.bounding import QUICK, round_up
 from verify.checks.approximation.box import Box
-from verify.checks.approximation.goals import Euclidean, definedness, short
+from verify.checks.approximation.goals import Euclidean, definedness
 from verify.checks.approximation.search import search, written_down
 from verify.kernel.expressions import Expression
 from verify.kernel.rules.approximation.bounds import CLOSE_ON_COMPACTS
 from verify.maps.domain import read_domain
 from verify.maps.formula import Formula
 from verify.results import Proposal
+from verify.statements import sentence
+from verify.statements.phrases import short
 
 
 def close_on_compacts(target: Formula, activation: Expression, tolerance: Fraction, seed: int) -> Proposal:
@@ -29,12 +31,13 @@ def close_on_compacts(target: Formula, activation: Expression, tolerance: Fracti
     cubes = [cube for cube in (*inner, outcome.certified) if cube is not None]
     total = Fraction(1, 2**terms) + sum(cube.bound / (1 + cube.bound) / 2**k for k, cube in enumerate(cubes, 1))
     bound = min(round_up(float(total)), tolerance)
-    claim = f"A {network} is within {short(bound)} of {target} in the metric D, on all of its inputs."
+    statement = CLOSE_ON_COMPACTS(network.statement(), target.outputs, target.inputs, bound)
+    claim = sentence(statement)
     if len(cubes) < terms or total > tolerance:
         return Proposal("compacts", claim, "The budget ran out. Try a larger tolerance or another activation.")
     lemmas = [{"bound": c.bound, "proof": proof(c.certificate["rule"], **c.certificate["evidence"])} for c in cubes]
     by = proof("nested-cubes", cubes=lemmas, defined=definedness(target, read_domain(None, target.inputs)))
-    whole = certificate(CLOSE_ON_COMPACTS(network.statement(), target.outputs, target.inputs, bound), "proved", by)
+    whole = certificate(statement, "proved", by)
     reason = (
         f"Certified: Taylor models bound the error on the cubes [-k, k] up to k = {terms}. The later terms sum to less"
         f" than 2^-{terms} however large the error is there, so D says nothing about those inputs."

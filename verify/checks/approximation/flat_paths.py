@@ -9,14 +9,15 @@ from flint import fmpq, fmpq_mat
 from verify import figures
 from verify.certificates import certificate, proof
 from verify.checks.approximation.box import Box, fraction
-from verify.checks.approximation.floors import half_gap, named, shown, values_between
-from verify.checks.approximation.goals import short
+from verify.checks.approximation.floors import half_gap, values_between
 from verify.errors import InputError
 from verify.kernel.expressions import Expression, variable
 from verify.kernel.rules.approximation.floors import CONSTANT_PATH, RELU
 from verify.maps.graph import Graph
-from verify.names import counted
 from verify.results import Proposal
+from verify.statements import sentence
+from verify.statements.phrases import point as shown
+from verify.statements.phrases import short
 
 MAX_INPUTS = 64
 
@@ -120,11 +121,6 @@ def narrow_floor(network: Graph, box: Box, target: Expression | None, seed: int)
     vertices, last = _with_exit(vertices, direction, box)
     values = [values_between(target, x, x) for x in vertices[: last + 1]]
     floor, vertex = max((half_gap(values[0], value), k) for k, value in enumerate(values))
-    claim = (
-        f"This ReLU network of width at most {network.inputs} is constant on a path of"
-        f" {counted(len(vertices) - 1, 'segment')} from {shown(vertices[0])} and on a ray from its end. Somewhere on"
-        f" {box} it is at least {short(floor)} from {named(target, len(box))}."
-    )
     reason = (
         "Exactly, no unit switches within a segment and the output's slope is zero. The target differs by at"
         f" least {short(2 * floor)} between the path's start and {shown(vertices[vertex])}."
@@ -137,6 +133,7 @@ def narrow_floor(network: Graph, box: Box, target: Expression | None, seed: int)
         "plots": [_picture(network, box, vertices, direction)] if len(box) == 2 else [],
     }
     statement = CONSTANT_PATH(network.statement(), vertices, direction, target, box.domain, floor)
+    claim = sentence(statement, *network.notes)
     return Proposal(
         "floor", claim, reason, certificate(statement, "proved", proof("flat-path", vertex=vertex)), fields=fields
     )

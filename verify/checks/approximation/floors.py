@@ -5,6 +5,7 @@ from contextlib import suppress
 from decimal import ROUND_FLOOR, Decimal
 from decimal import Context as DecimalContext
 from fractions import Fraction
+from functools import partial
 from math import prod
 from typing import Any
 
@@ -15,7 +16,6 @@ from scipy.optimize import linprog
 from verify import figures
 from verify.certificates import Proof, accepted, certificate, proof
 from verify.checks.approximation.box import Box, fraction
-from verify.checks.approximation.goals import short
 from verify.checks.injectivity import find_collision
 from verify.checks.scalar import prove_monotone
 from verify.kernel import Rejected
@@ -26,9 +26,10 @@ from verify.kernel.intervals import LINE, Interval
 from verify.kernel.rules.approximation.floors import ATTAINABLE, ATTAINABLE_FROM_FEATURES, MAX_POINTS, RELU, degree
 from verify.maps.graph import Graph, to_fmpq
 from verify.maps.numeric import Floats, evaluate
-from verify.names import counted
-from verify.printing import show
 from verify.results import Proposal
+from verify.statements import sentence
+from verify.statements.phrases import point as shown
+from verify.statements.phrases import short
 
 Point = Sequence[Fraction]
 
@@ -50,14 +51,6 @@ def values_between(target: Expression, first: Point, second: Point) -> Interval:
 
 def half_gap(first: Interval, second: Interval) -> Fraction:
     return rounded_down(fraction(abs(first - second).low) / 2)
-
-
-def named(expression: Expression, inputs: int = 1) -> str:
-    return show(expression, "x" if inputs == 1 else None)
-
-
-def shown(point: Point) -> str:
-    return short(point[0]) if len(point) == 1 else f"({', '.join(map(short, point[:6]))}{', …' * (len(point) > 6)})"
 
 
 def _lines(box: Box) -> Iterator[tuple[list[Fraction], list[Fraction]]]:
@@ -146,19 +139,18 @@ def feature_floor(features: Graph, box: Box, target: Expression | None, seed: in
         *_collisions(features, target, pairs),
         *(_crossings(features, target, box) if features.outputs == 1 else ()),
     ]
-    subject = f"Some model that sees only {features.formula or 'these features'}"
-    goal = f"{named(target, len(box))} everywhere on {box}"
+    attainable = partial(ATTAINABLE_FROM_FEATURES, features.statement(), target, box.domain)
     for floor, by, why in sorted(options, key=lambda option: -option[0]):
-        whole = certificate(ATTAINABLE_FROM_FEATURES(features.statement(), target, box.domain, floor), "refuted", by)
+        whole = certificate(attainable(floor), "refuted", by)
         if floor > 0 and accepted(whole):
             reason = f"{why}, where the targets differ by at least {short(2 * floor)}. Every model errs by half that."
             pair = {"witness": {name: by["evidence"][name] for name in "xy"}} if "x" in by["evidence"] else {}
-            claim = f"{subject} is nearer than {short(floor)} to {goal}."
+            claim = sentence(attainable(floor), *features.notes)
             return Proposal("floor", claim, reason, whole, fields={"floor": floor, **pair})
     reason = (
         "No two inputs were found that the features merge and the target separates. Check whether they are injective."
     )
-    return Proposal("floor", f"{subject} comes as near as one likes to {goal}.", reason)
+    return Proposal("floor", sentence(attainable(None), *features.notes), reason)
 
 
 def _turn(values: Floats) -> list[int]:
@@ -229,16 +221,12 @@ def class_floor(
     seed: int,
 ) -> Proposal:
     """The floor under all networks with this activation and at most this depth and width; None is no limit."""
-    limits = ["any depth" if depth is None else f"at most {counted(depth, 'hidden layer')}"]
-    limits.append("any width" if width is None else f"width at most {width}")
-    subject = f"Some network with the activation {named(activation)}, {' and '.join(limits)}"
-    subject += f", followed by {named(readout)}," if readout != "x1" else ","
-    goal = f"{named(target, len(box))} everywhere on {box}"
+    attainable = partial(ATTAINABLE, activation, depth, width, readout, target, box.domain)
     options = _class_options(
         {"activation": activation, "depth": depth, "width": width, "readout": readout}, target, box
     )
     for floor, by, why in sorted(options, key=lambda option: -option[0]):
-        whole = certificate(ATTAINABLE(activation, depth, width, readout, target, box.domain, floor), "refuted", by)
+        whole = certificate(attainable(floor), "refuted", by)
         if floor > 0 and accepted(whole):
             start, direction, times = (by["evidence"][name] for name in ("start", "direction", "times"))
             t, values = np.linspace(0, 1, GRID + 1), evaluate(target, list(_grid(start, direction).T))
@@ -255,10 +243,9 @@ def class_floor(
             plot = figures.xy(
                 "The error floor", lines, x_label="x" if len(box) == 1 else "along the line", y_label="value"
             )
-            claim = f"{subject} is nearer than {short(floor)} to {goal}."
             reason = f"Along a line every such model is {why}."
-            return Proposal("floor", claim, reason, whole, fields={"floor": floor, "plots": [plot]})
+            return Proposal("floor", "", reason, whole, fields={"floor": floor, "plots": [plot]})
     reason = (
         "No floor was found. The rules cover affine activations, polynomial ones at bounded depth, and ReLU at width 1."
     )
-    return Proposal("floor", f"{subject} comes as near as one likes to {goal}.", reason)
+    return Proposal("floor", sentence(attainable(None)), reason)

@@ -24,7 +24,6 @@ from verify.maps.domain import Domain
 from verify.maps.formula import Formula
 from verify.maps.graph import Graph
 from verify.maps.numeric import Floats, evaluate
-from verify.printing import show_number
 
 NORMS = {"shallow": "sup", "cnn": "sup", "narrow": "l1", "resnet": "l1"}
 SMALLEST_TOLERANCE = Fraction(1, 10**100)
@@ -38,19 +37,12 @@ class Candidate:
 
     network: Network | Graph  # what can be saved
     model: Callable[[Floats], Floats]  # from the target's inputs to its outputs
-    words: str
     rounding: float
     rule: Rule
     compare: Callable[[Statement, Evidence, Context], Comparison]
     statement: Statement
     evidence: Evidence
     remark: str = ""
-
-
-def short(number: Fraction) -> str:
-    """The number itself if it is short, or else its first digits."""
-    text = show_number(number) if number.denominator < 10**30 else ""
-    return text if 0 < len(text) <= 9 else f"{float(number):.6g}" + "…" * (Fraction(f"{float(number):.6g}") != number)
 
 
 def require_tolerance(tolerance: Fraction) -> Fraction:
@@ -90,6 +82,7 @@ class Goal(ABC):
     max_units = MAX_UNITS
     share = 0.8  # of the tolerance that the sampled error may take; the rest is room for the proof
     obstacle = ""  # why no bound can be certified, if none can
+    notes: tuple[str, ...] = ()  # what was idealised in reading its fixed parts
 
     def __init__(self, box: Box, tolerance: Fraction) -> None:
         self.box, self.tolerance = box, require_tolerance(tolerance)
@@ -118,12 +111,8 @@ class Goal(ABC):
     def candidate(self, core: Shallow) -> Candidate:
         """The whole model around a fitted layer."""
 
-    @abstractmethod
-    def sentence(self, network: str, bound: Fraction) -> str:
-        """The claim in words."""
-
     def certificate(self, of_bound: Certificate) -> Certificate:
-        """The certificate of that claim, given the one of the bound."""
+        """The certificate of the goal, given the one of the bound."""
         return of_bound
 
 
@@ -159,14 +148,9 @@ class Euclidean(Goal):
         return Candidate(
             network=network,
             model=lambda points: evaluate(self.readout, [network(points)]),
-            words=str(network),
             rounding=built.rounding * (self.box.volume if self.norm == "l1" else 1),
             rule=bounds.taylor_partition,
             compare=bounds.compare_network,
             statement=bounds.APPROXIMATES(network.statement(), self.readout, self.target.outputs, domain, self.norm, 0),
             evidence={"defined": self.hints, "order": taylor_order(core.activation, len(domain)), **built.evidence},
         )
-
-    def sentence(self, network: str, bound: Fraction) -> str:
-        where = "everywhere on" if self.norm == "sup" else "in L¹ over"
-        return f"A {network} is within {short(bound)} of {self.target} {where} {self.box}."

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from verify.checks.approximation.box import Box
-from verify.checks.approximation.goals import Candidate, Goal, definedness, short, values_of
+from verify.checks.approximation.goals import Candidate, Goal, definedness, values_of
 from verify.checks.approximation.networks import Shallow
 from verify.errors import InputError
 from verify.kernel.approximation.ridges import kinks
@@ -23,6 +23,7 @@ from verify.maps.graph import Graph, ModelLayer, activation, affine
 from verify.maps.numeric import Floats
 from verify.maps.spec import suggestion
 from verify.reference import poincare, spd, spd_network
+from verify.statements.phrases import short
 
 MAX_LIFT_STEPS = 4096
 ROUNDING = 1e-9  # as a share of the tangent vectors' size: room for the rounding of Log, Exp and the fixed layers
@@ -131,6 +132,7 @@ class Curved(Goal):
     ) -> None:
         super().__init__(box, tolerance)
         self.target, self.source, self.image, self.before, self.after = target, source, image, before, after
+        self.notes = tuple(dict.fromkeys(note for graph in (before, after) if graph for note in graph.notes))
         self.hints = definedness(target, box.domain) if isinstance(target, Formula) else []
         points = box.fill(500, np.random.default_rng(0), faces=True)
         if source.name == "circle":
@@ -220,7 +222,6 @@ class Curved(Goal):
         return Candidate(
             network=graph,
             model=lambda points: self._shown(self.image.exp(graph.evaluate(self.source.log(points))), points),
-            words=str(core),
             rounding=ROUNDING * float(np.abs(core.output.weight).sum() + np.abs(core.output.bias).sum()),
             rule=bounds.geodesic_taylor_partition,
             compare=bounds.compare_on_manifold,
@@ -233,17 +234,4 @@ class Curved(Goal):
         """A direction is drawn at the length of the target's vector."""
         return outputs * (
             np.linalg.norm(self.values(points), axis=1, keepdims=True) if self.image.name == "circle" else 1
-        )
-
-    def sentence(self, network: str, bound: Fraction) -> str:
-        reading = {"euclidean": [], "circle": ["(cos, sin)"]}.get(self.image.name, ["Exp"])
-        parts = [*reading, *["readout"] * bool(self.after), "network", *["features"] * bool(self.before)]
-        model = " ∘ ".join(parts + ["Log"] * (self.source.name != "euclidean"))
-        target = f"{'the direction of ' * (self.image.name == 'circle')}{self.target}"
-        named = target if isinstance(self.target, Formula) else "the target"
-        within = f" in {self.source}" * (self.source.name != "euclidean")
-        space = f" in {self.image}" * (self.image != self.source)
-        measure = f", by geodesic distance{space}" * (self.image.name != "euclidean")
-        return (
-            f"For a {network}, {model} is within {short(bound)} of {named} everywhere on {self.box}{within}{measure}."
         )

@@ -8,8 +8,6 @@ from numpy.typing import NDArray
 
 from verify.kernel.expressions import Expression
 from verify.maps.numeric import Floats, evaluate
-from verify.names import counted
-from verify.printing import show
 from verify.reference.convolutional import ConvNet
 from verify.reference.feedforward import Affine
 from verify.reference.resnet import ResidualBlock, ResNet
@@ -37,10 +35,6 @@ class Shallow:
     def __call__(self, x: Floats) -> Floats:
         return _apply(self.output, evaluate(self.activation, [_apply(self.hidden, x)]))
 
-    def __str__(self) -> str:
-        name = show(self.activation, "x").removesuffix("(x)")
-        return f"network with one hidden layer of {counted(self.hidden.outputs, name + ' unit')}"
-
     def statement(self) -> dict[str, Any]:
         layers = [_statement(self.hidden), _statement(self.output)]
         return {"family": "shallow", "activation": self.activation, "layers": layers}
@@ -57,18 +51,12 @@ class Narrow:
             x = np.maximum(_apply(layer, x), 0)
         return _apply(self.layers[-1], x)
 
-    def __str__(self) -> str:
-        return f"ReLU network of width {self.layers[0].outputs} with {counted(len(self.layers) - 1, 'hidden layer')}"
-
     def statement(self) -> dict[str, Any]:
         return {"family": "narrow", "width": self.layers[0].outputs, "layers": list(map(_statement, self.layers))}
 
 
 @dataclass(frozen=True, eq=False)
 class Convolutional(ConvNet):
-    def __str__(self) -> str:
-        return f"ReLU CNN with {counted(len(self.filters), 'layer')} of one {len(self.filters[0])}-tap filter"
-
     def statement(self) -> dict[str, Any]:
         filters, biases = np.array(self.filters), np.concatenate(self.biases)
         return {"family": "cnn", "filters": filters, "biases": biases, "output": _statement(self.output)}
@@ -92,10 +80,6 @@ class Residual:
         blocks = map(ResidualBlock, self.u.astype(float), self.b.astype(float), self.v.astype(float))
         network = ResNet(tuple(blocks), Affine(self.output.astype(float), np.zeros(len(self.output))))
         return network(np.pad(x, [(0, 0), (0, self.padding)]))
-
-    def __str__(self) -> str:
-        padded = f", whose input is padded with {counted(self.padding, 'zero')}," if self.padding else ""
-        return f"ResNet of {counted(len(self.b), 'one-neuron block')}{padded}"
 
     def statement(self) -> dict[str, Any]:
         return {"family": "resnet", "u": self.u, "b": self.b, "v": self.v, "output": self.output}

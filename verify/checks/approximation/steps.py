@@ -14,7 +14,6 @@ from verify import figures
 from verify.certificates import Certificate, certificate, encode, proof
 from verify.checks.approximation.answers import comparison_plots, size_plot
 from verify.checks.approximation.box import Box, fraction
-from verify.checks.approximation.goals import short
 from verify.checks.approximation.networks import Narrow, Residual
 from verify.checks.approximation.residual import along, assemble, staircase
 from verify.errors import InputError
@@ -25,10 +24,11 @@ from verify.kernel.rules.approximation import steps as rules
 from verify.maps.domain import Domain
 from verify.maps.graph import to_fmpq
 from verify.maps.numeric import Floats
-from verify.names import counted
 from verify.printing import show_domain
 from verify.reference.feedforward import Affine
 from verify.results import Proposal
+from verify.statements.approximation import network as network_in_words
+from verify.statements.phrases import short
 
 MAX_CELLS = {"resnet": 256, "narrow": 1024}
 GRID_BITS = 48  # between the largest number in a float network and its finest detail
@@ -183,13 +183,6 @@ def in_floats(target: Steps, family: str, domain: Domain, tolerance: Fraction) -
         raise InputError(f"the step function is too large for its exact error to be found: {rejection}") from None
 
 
-def _sentence(made: Construction, target: Steps, domain: Domain) -> str:
-    return (
-        f"A {made.network} is at L¹ distance exactly {short(made.error)} from a step function of"
-        f" {counted(len(target.steps), 'step')}, over {show_domain(domain)}."
-    )
-
-
 def _proposal(made: Construction, target: Steps, domain: Domain, name: str) -> Proposal:
     reason = (
         "Certified: the network is a sum of trapezoids under the steps, whose integrals are known exactly."
@@ -199,14 +192,15 @@ def _proposal(made: Construction, target: Steps, domain: Domain, name: str) -> P
     margins = [(axis[-1] - axis[0]) / 8 * ("inf" in side) for axis, side in zip(target.edges, domain, strict=True)]
     shown = Box(tuple(f"[{axis[0] - m},{axis[-1] + m}]" for axis, m in zip(target.edges, margins, strict=True)))
     fields = {"norm": "l1", "bound": made.error, "plots": comparison_plots(shown, target, made.network)}
-    return Proposal(name, _sentence(made, target, domain), reason, made.certificate, fields=fields)
+    return Proposal(name, "", reason, made.certificate, fields=fields)
 
 
 def proposals(made: Construction, target: Steps, domain: Domain, tolerance: Fraction, name: str) -> list[Proposal]:
     """The answer. If it misses the tolerance, the error that was reached follows with its own certificate."""
     if made.error <= tolerance:
         return [_proposal(made, target, domain, name)]
-    claim = f"A {made.network} is within {short(tolerance)} of the step function in L¹ over {show_domain(domain)}."
+    network = network_in_words(made.network.statement())
+    claim = f"A {network} is within {short(tolerance)} of the step function in L¹ over {show_domain(domain)}."
     reason = f"Weights in float64 allow no narrower gaps. The exact error is {short(made.error)}, proved below."
     missed = Proposal(name, claim, reason, fields={"norm": "l1", "bound": made.error})
     return [missed, _proposal(made, target, domain, f"{name}/best")]

@@ -8,9 +8,8 @@ from verify.checks.scalar import prove_monotone
 from verify.checks.scalar.runs import monotone_runs, rounded
 from verify.kernel.claims import MONOTONE
 from verify.maps.formula import Formula
-from verify.names import shortened
-from verify.printing import show_interval
 from verify.results import Proposal
+from verify.statements import sentence
 
 MAX_INTERVALS = 6
 DIGITS = 6
@@ -28,10 +27,10 @@ def injective_intervals(formula: Formula, domain: Sequence[str]) -> list[Proposa
         part = rounded(run, DIGITS)
         if (found := prove_monotone(expression, part)) is None:
             continue
-        claim = f"{shortened(str(formula), 200)} is injective on {show_interval(part)}."
         reason = f"It is strictly {'increasing' if run.sign > 0 else 'decreasing'} there."
         if not all(run.exact):
             reason += " An end that is not exact was rounded inwards from a turning point."
-        by = certificate(MONOTONE(formula.outputs[0], str(part)), "proved", found)
+        statement = MONOTONE(formula.outputs[0], str(part))
+        claim, by = sentence(statement), certificate(statement, "proved", found)
         proposals.append(Proposal(f"intervals/{len(proposals) + 1}", claim, reason, by, fields={"interval": str(part)}))
     return proposals

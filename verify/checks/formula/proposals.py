@@ -12,9 +12,8 @@ from verify.kernel.rules.formulas.subjects import Subject
 from verify.maps.formula import Formula
 from verify.maps.graph import Graph
 from verify.maps.numeric import to_float
-from verify.names import shortened
-from verify.printing import show_domain
 from verify.results import Proposal
+from verify.statements import sentence
 
 
 def discontinuity(subject: Subject, rule: str) -> Finding | None:
@@ -43,7 +42,8 @@ def evidence_fields(subject: Subject | None, found: Finding) -> dict[str, Any]:
 
 def injectivity(formula: Formula, domain: Sequence[str], collide: search.Collide) -> Proposal:
     subject = written(formula, domain)
-    claim = f"{shortened(str(formula), 200)} is continuous and injective on {show_domain(domain)}."
+    statement = INJECTIVE(Graph.of_formula(formula).statement(), list(domain))
+    claim = sentence(statement)
     found = discontinuity(subject, "no-continuous-injection") or search.decide(subject, collide)
     if found is None:
         reason = (
@@ -51,6 +51,5 @@ def injectivity(formula: Formula, domain: Sequence[str], collide: search.Collide
             "A bounded --domain lets the search examine every pair of boxes."
         )
         return Proposal("injective", claim, reason)
-    statement = INJECTIVE(Graph.of_formula(formula).statement(), list(domain))
     by = certificate(statement, found.verdict, found.proof)
     return Proposal("injective", claim, found.reason, by, fields=evidence_fields(subject, found))

@@ -10,12 +10,13 @@ from verify.kernel.claims import IDENTITY, NONNEGATIVE
 from verify.kernel.expressions import read_expression, subtract
 from verify.kernel.intervals import read_interval
 from verify.maps.formula import Formula
-from verify.printing import show_domain
 from verify.results import Proposal
+from verify.statements import sentence
 
 
 def identity(left: Formula, right: Formula, domain: Sequence[str], seed: int) -> Proposal:
-    claim, statement = f"{left} = {right} on {show_domain(domain)}.", IDENTITY(left.outputs, right.outputs, domain)
+    statement = IDENTITY(left.outputs, right.outputs, domain)
+    claim = sentence(statement)
     if found := refute_identity(left.outputs, right.outputs, domain):
         reason = f"The two sides differ at ({', '.join(found['evidence']['point'])})."
         return Proposal("identity", claim, reason, certificate(statement, "refuted", found))
@@ -26,8 +27,9 @@ def identity(left: Formula, right: Formula, domain: Sequence[str], seed: int) ->
 
 
 def inequality(left: Formula, right: Formula, domain: Sequence[str], seed: int) -> Proposal:
-    claim, excess = f"{left} ≤ {right} on {show_domain(domain)}.", subtract(right.outputs[0], left.outputs[0])
+    excess = subtract(right.outputs[0], left.outputs[0])
     statement = NONNEGATIVE(excess, domain[0])
+    claim = sentence(statement)
     point = attempt(points.point_with_sign)(read_expression(excess, 1), read_interval(domain[0]), -1)
     if point is not None:
         by = certificate(statement, "refuted", proof("negative-at-a-point", point=point))

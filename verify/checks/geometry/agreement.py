@@ -11,10 +11,11 @@ from flint import ctx
 from verify.certificates import Certificate, certificate, encode, proof
 from verify.checks.geometry.spaces import Space
 from verify.kernel import Rejected, rational
-from verify.kernel.core import MALFORMED, Context
+from verify.kernel.core import MALFORMED, Context, Statement
 from verify.kernel.rules.geometry.agreement import AGREEMENT, gap_and_size
 from verify.kernel.rules.geometry.terms import MAX_PRECISION, Term
 from verify.results import Proposal
+from verify.statements import sentence
 
 
 @dataclass(frozen=True)
@@ -35,13 +36,15 @@ class Comparison:
     at which that one does.
     """
 
+    statement: Statement
     certificate: Certificate | None
     outcome: str
     errors: Sequence[float] = ()
     witness: Sequence[Any] | None = None
 
-    def proposal(self, id: str, claim: str, **fields: Any) -> Proposal:
-        return Proposal(id, claim, self.outcome, self.certificate, fields=fields)
+    def proposal(self, id: str, note: str, **fields: Any) -> Proposal:
+        """`note` says what the terms and the samples stand for."""
+        return Proposal(id, sentence(self.statement, note), self.outcome, self.certificate, fields=fields)
 
 
 def numbers(value: Any) -> Any:
@@ -78,15 +81,18 @@ def exact_tangent(space: Space, x: Term, v: Term) -> Term:
 
 def compare(equations: Sequence[Equation], digits: int) -> Comparison:
     """Whether ‖left − right‖∞ ≤ 10^-digits ‖right‖∞ throughout, raising the precision until that is certain."""
-    for each in equations:
-        arrays = (np.asarray(value) for sample in each.samples for value in sample)
-        if not all(array.dtype == object or np.isfinite(array).all() for array in arrays):
-            return Comparison(None, f"In {each.name} a value is NaN or infinite, so there is nothing exact to compare.")
     spelled = [
         {"left": each.left, "right": each.right, "samples": [list(map(numbers, sample)) for sample in each.samples]}
         for each in equations
     ]
-    statement, _ = encode(AGREEMENT(spelled, Fraction(1, 10**digits)))
+    stated = AGREEMENT(spelled, Fraction(1, 10**digits))
+    for each in equations:
+        arrays = (np.asarray(value) for sample in each.samples for value in sample)
+        if not all(array.dtype == object or np.isfinite(array).all() for array in arrays):
+            return Comparison(
+                stated, None, f"In {each.name} a value is NaN or infinite, so nothing exact can be compared."
+            )
+    statement, _ = encode(stated)
     bits, cause = 128 + 64 * (digits // 19), ""
     while bits <= MAX_PRECISION:
         try:
@@ -97,7 +103,7 @@ def compare(equations: Sequence[Equation], digits: int) -> Comparison:
         except (Rejected, *MALFORMED) as error:
             cause = str(error)
         bits *= 2
-    return Comparison(None, f"The two sides could not be compared at up to {MAX_PRECISION} bits: {cause}.")
+    return Comparison(statement, None, f"The two sides could not be compared at up to {MAX_PRECISION} bits: {cause}.")
 
 
 def _compare_at(statement: dict[str, Any], equations: Sequence[Equation]) -> Comparison | None:
@@ -113,11 +119,13 @@ def _compare_at(statement: dict[str, Any], equations: Sequence[Equation]) -> Com
                 by = proof("apart-at-a-sample", equation=number, sample=index, precision=ctx.prec)
                 sizes = f"by {float(gap):.6g}, where the right one has size {float(size):.6g}"
                 outcome = f"In {equation.name} the sides differ {sizes}."
-                return Comparison(certificate(statement, "refuted", by), outcome, errors, equation.samples[index])
+                return Comparison(
+                    statement, certificate(statement, "refuted", by), outcome, errors, equation.samples[index]
+                )
     if not certain:
         return None
     largest = max(*errors, 1e-300) * 1.1  # so that rounding to two digits keeps it an upper bound
     outcome = f"At {ctx.prec} bits the relative difference is at most {largest:.1e}. Other inputs are not covered."
     return Comparison(
-        certificate(statement, "proved", proof("enclosed-at-samples", precision=ctx.prec)), outcome, errors
+        statement, certificate(statement, "proved", proof("enclosed-at-samples", precision=ctx.prec)), outcome, errors
     )

@@ -106,14 +106,13 @@ def against(name: str, function: Callable[..., Array], term: Term, inputs: Seque
 
 def conformance(equations: Sequence[Equation]) -> Proposal:
     comparison = compare(equations, DIGITS)
-    count = sum(len(each.samples) for each in equations)
-    claim = f"The reference's float64 outputs at {count} listed inputs are the oracle's values to {DIGITS} digits."
+    note = "Each equation sets the float64 output of the reference beside the value of the oracle."
     rows = [
         [each.name, len(each.samples), f"{error:.0e}"]
         for each, error in zip(equations, comparison.errors, strict=False)
     ]
     table = figures.table("Largest relative error", ["Compared", "Inputs", "Error"], rows)
-    return comparison.proposal("reference", claim, tables=[table])
+    return comparison.proposal("reference", note, tables=[table])
 
 
 def check_operations(names: Sequence[str], seed: int) -> Proposal:

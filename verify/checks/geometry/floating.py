@@ -10,10 +10,11 @@ from flint import arb, ctx
 from verify import oracle
 from verify.checks.geometry.agreement import Equation, compare
 from verify.checks.geometry.breakdown import DTYPES, RADII, Sweep, relative_errors, show_radius
-from verify.checks.geometry.round_trip import EQUATIONS, terms
+from verify.checks.geometry.round_trip import terms
 from verify.checks.geometry.spaces import Space
 from verify.reference.arrays import Array
 from verify.results import Proposal
+from verify.statements.geometry import EQUATIONS
 
 DIRECTIONS = 8
 NEAR_CUT_LOCUS = 1 - 2.0 ** -np.arange(3, 50, 0.5)
@@ -91,10 +92,13 @@ def floating(space: Space, order: str, dtype: str, radius: float, digits: int, s
         sample = rays[row].start(radii[column], dtype)
         comparison = compare([Equation("the round trip", *terms(space, order, between=dtype), [sample])], digits)
         if comparison.witness is not None:
-            claim = f"{claim[:-1]}, when both maps are exact and only the value between them is rounded."
+            note = (
+                f"That is {EQUATIONS[order]} on {space}, when both maps are exact and only the value between them is "
+                f"rounded to {dtype}."
+            )
             where = show_radius(radii[column], cut_locus)
             reason = f"At radius {where} the relative error is {comparison.errors[0]:.1e}, with no fault in any code."
-            return Proposal("round-trip", claim, reason, comparison.certificate, fields=fields)
+            return Proposal("round-trip", note, reason, comparison.certificate, fields=fields)
     reason = (
         f"The reference first fails at radius {show_radius(radii[failures[0, 0]], cut_locus)}, but no input was found "
         "at which rounding alone is to blame. A result may have overflowed or left the manifold. Try a smaller radius."

@@ -20,9 +20,9 @@ from verify.maps.domain import Domain
 from verify.maps.formula import Formula
 from verify.maps.numeric import evaluate, to_float
 from verify.names import shortened
-from verify.printing import show_domain
 from verify.reference.arrays import Array, polar
 from verify.results import Proposal
+from verify.statements import sentence
 
 DIRECTIONS = 8
 SAMPLES = 32
@@ -102,9 +102,8 @@ def _values(expressions: list[Expression], point: list[fmpq]) -> list[fmpq]:
 
 def check_pair(pair: FormulaPair, seed: int) -> Proposal:
     statement = IDENTITY(pair.composed, pair.identity, pair.domain)
-    claim = (
-        f"{shortened(str(pair.second), 200)} undoes {shortened(str(pair.first), 200)} on {show_domain(pair.domain)}."
-    )
+    note = f"That is the round trip through {shortened(str(pair.first), 200)} and {shortened(str(pair.second), 200)}."
+    claim = sentence(statement, note)
     samples = pair.points(SAMPLES, np.random.default_rng(seed))
     fields = pair.sweep(samples[:DIRECTIONS]).fields("The round trip in floating point") if len(samples) else {}
     if (by := prove_identity(pair.composed, pair.identity, pair.domain)) is not None:

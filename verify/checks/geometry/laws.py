@@ -15,7 +15,6 @@ from verify.checks.geometry.spaces import Space
 from verify.errors import InputError
 from verify.kernel.rules.geometry.terms import PLUMBING, Term
 from verify.maps.spec import suggestion
-from verify.names import counted
 from verify.results import Proposal
 
 MAX_LENGTH = 1000
@@ -92,9 +91,14 @@ def check_law(left: str, right: str, variables: Variables, count: int, digits: i
     generator, terms = np.random.default_rng(seed), variables.terms
     samples = [variables.draw(generator) for _ in range(count if variables.space else 1)]
     comparison = compare([Equation("this equation", read_term(left, terms), read_term(right, terms), samples)], digits)
-    where = f"{counted(count, 'listed sample')} from {variables.space}" if variables.space else "the given values"
+    names = ", ".join(f"x{number} is {name}" for number, name in enumerate(terms, 1))
+    note = (
+        f"That is {left} = {right}"
+        + f" on {variables.space}" * bool(variables.space)
+        + f", where {names}" * bool(names)
+    )
     tables = []
     if comparison.witness is not None:
         rows = zip(terms, (str(figures.plain(value)) for value in comparison.witness), strict=True)
         tables.append(figures.table("Where they differ", ["Name", "Value"], rows))
-    return comparison.proposal("law", f"{left} = {right}, to {digits} digits, at {where}.", tables=tables)
+    return comparison.proposal("law", f"{note}.", tables=tables)

@@ -13,10 +13,10 @@ from verify.checks.geometry.network_terms import term
 from verify.checks.geometry.spaces import Space
 from verify.kernel.core import Context
 from verify.kernel.rules.geometry.mobius import PIECEWISE_LINEAR, TANGENT_FORM, second_difference
-from verify.names import counted
 from verify.reference import Activation, Affine, FeedForward, HyperbolicNetwork, MobiusNetwork, poincare
 from verify.reference.arrays import Array
 from verify.results import Proposal
+from verify.statements import sentence
 
 PRECISION = 384
 CENTRES = 12
@@ -34,10 +34,7 @@ def tangent_form(layers: Sequence[Affine], activation: str, c: Fraction, seed: i
     statement = TANGENT_FORM(
         [{"weight": numbers(each.weight), "bias": numbers(each.bias)} for each in layers], activation, c
     )
-    claim = (
-        f"This network of {counted(len(layers), 'Möbius layer')} equals Exp₀ ∘ f ∘ Log₀ on the whole ball, for some "
-        f"feed-forward network f with the activation {activation}."
-    )
+    claim = sentence(statement)
     proved = certificate(statement, "proved", proof("biases-commute", round_trip=proof("inverse-closed-forms")))
     if accepted(proved):
         reason = "Each Log₀ cancels the Exp₀ before it, and each bias is zero or on a line, where ⊕ adds tangents."
@@ -114,8 +111,8 @@ def repair(widths: Sequence[int], c: float, scale: float, digits: int, count: in
         x_scale="log",
         y_scale="log",
     )
-    claim = (
-        f"A Möbius network with hidden layers scaled by ε = {scale:g} matches Exp₀ ∘ f ∘ Log₀ to {digits} digits at "
-        f"{counted(count, 'listed point')}, for a random ReLU network f of widths {list(widths)}."
+    note = (
+        f"The left side is a Möbius network with hidden layers scaled by ε = {scale:g}, and the right side is "
+        f"Exp₀ ∘ f ∘ Log₀ for a random ReLU network f of widths {list(widths)}."
     )
-    return comparison.proposal("mobius-repair", claim, plots=[plot])
+    return comparison.proposal("mobius-repair", note, plots=[plot])

@@ -9,17 +9,12 @@ from verify.checks.geometry.agreement import Equation, argument, call, compare, 
 from verify.checks.geometry.spaces import Space
 from verify.kernel.rules.geometry.round_trips import ARGUMENTS, ROUND_TRIP
 from verify.kernel.rules.geometry.terms import Term
-from verify.names import counted
 from verify.oracle import OutsideDomain, Unresolved
 from verify.results import Proposal
+from verify.statements import sentence
+from verify.statements.geometry import EQUATIONS
 
 PI_ABOVE = Fraction(314159265358979323846264338327950289, 10**35)
-
-EQUATIONS = {
-    "log-exp": "Log_x(Exp_x v) = v",
-    "exp-log": "Exp_x(Log_x y) = y",
-    "both": "Log_x(Exp_x v) = v and Exp_x(Log_x y) = y",
-}
 
 _SPHERE = [
     "Write a tangent as r u with u a unit vector, and substitute C = cos r and S = sin r, so that S² = 1 − C².",
@@ -50,9 +45,7 @@ STEPS = {
 def symbolic(space: Space, order: str, radius: str, seed: int) -> Proposal:
     """For every dimension, curvature and base point. `radius` is an exact number, "pi" or "inf"."""
     statement = ROUND_TRIP(space.name, order, radius)
-    within = "" if radius == "inf" else f" at distances below {radius.replace('pi', 'π')}"
-    defined = ", wherever Log is defined" if space.cut_locus < np.inf and order == "exp-log" else ""
-    claim = f"On {space.manifold.title}, {EQUATIONS[order]} at every base point{within}{defined}."
+    claim = sentence(statement)
     proved = certificate(statement, "proved", proof("inverse-closed-forms"))
     if accepted(proved):
         reason = "An exact identity after a substitution, in every dimension."
@@ -93,8 +86,8 @@ def terms(space: Space, order: str, between: str | None = None) -> tuple[Term, T
 
 def high_precision(space: Space, order: str, radius: float, count: int, digits: int, seed: int) -> Proposal:
     """At `count` base points, with distances that fall from the radius to a millionth of it, slowly at first."""
-    where = f"{counted(count, 'listed sample')} out to {space.manifold.measure} {radius:g}"
-    claim = f"On {space}, {EQUATIONS[order]} to {digits} digits at {where}."
+    note = f"That is {EQUATIONS[order]} on {space}, out to {space.manifold.measure} {radius:g}."
+    claim = f"On {space}, {EQUATIONS[order]} to {digits} digits, out to {space.manifold.measure} {radius:g}."
     generator, samples = np.random.default_rng(seed), []
     for length in radius * 1e-6 ** (np.linspace(0, 1, count) ** 3):
         x = space.base_point(generator)
@@ -103,4 +96,4 @@ def high_precision(space: Space, order: str, radius: float, count: int, digits: 
             samples.append([x, v if order == "log-exp" else space.true("exp", x, v)])
         except (OutsideDomain, Unresolved) as error:
             return Proposal("round-trip", claim, f"No point could be sampled at distance {length:.3g}: {error}.")
-    return compare([Equation("the round trip", *terms(space, order), samples)], digits).proposal("round-trip", claim)
+    return compare([Equation("the round trip", *terms(space, order), samples)], digits).proposal("round-trip", note)

@@ -12,15 +12,16 @@ from verify.checks.injectivity.matrices import is_linear
 from verify.checks.injectivity.search import Search
 from verify.checks.injectivity.stability import stability
 from verify.kernel.claims import INJECTIVE
+from verify.kernel.core import Statement
 from verify.kernel.intervals import LINE
 from verify.kernel.layers.claims import STABLE
 from verify.kernel.layers.ranges import DETAIL, Box, spread
 from verify.maps.graph import Graph
-from verify.maps.numeric import to_float
 from verify.maps.steps import Step, steps
 from verify.names import shortened
 from verify.printing import show_domain
 from verify.results import Proposal
+from verify.statements import sentence
 
 MAX_EXPLICIT_LAYER = 64  # a larger layer is refuted by the quickest argument, with or without a pair
 
@@ -34,12 +35,12 @@ def show_box(box: Box, inputs: int) -> str:
     return text if len(text) <= 120 else "the given box"
 
 
-def with_notes(claim: str, graph: Graph) -> str:
-    return " ".join([claim, *graph.notes])
+def _statement(graph: Graph, box: Box) -> Statement:
+    return INJECTIVE(graph.statement(), stated_domain(box, graph.inputs))
 
 
-def _claim(graph: Graph, box: Box) -> str:
-    return with_notes(f"The map is injective on {show_box(box, graph.inputs)}.", graph)
+def _claim(graph: Graph, box: Box, *notes: str) -> str:
+    return sentence(_statement(graph, box), *notes, *graph.notes)
 
 
 def _proposal(name: str, claim: str, graph: Graph, box: Box, found: Finding) -> Proposal:
@@ -50,8 +51,8 @@ def _proposal(name: str, claim: str, graph: Graph, box: Box, found: Finding) -> 
         fields["near_collision"] = {axis: point.tolist() for axis, point in zip("xy", found.near, strict=True)}
     if (found.witness or found.near) and graph.input_shape and len(graph.input_shape) > 1:
         fields["input_shape"] = list(graph.input_shape)
-    statement = INJECTIVE(graph.statement(), stated_domain(box, graph.inputs))
-    return Proposal(name, claim, found.reason, certificate(statement, found.verdict, found.proof), fields=fields)
+    whole = certificate(_statement(graph, box), found.verdict, found.proof)
+    return Proposal(name, claim, found.reason, whole, fields=fields)
 
 
 def _unknown(graph: Graph) -> str:
@@ -76,14 +77,12 @@ def whole(graph: Graph, box: Box, search: Search) -> Proposal:
 
 def _judge(graph: Graph, step: Step, start: int, box: Box, search: Search) -> Proposal:
     part, name = graph.part(start, step.stop), step.name
-    subject = f"{step.name} ({step.kind})"
+    subject = f"the layer {step.name} ({step.kind})"
     first = next((layer.label for layer in part.exact.layers if layer.op != "constant"), step.name)
     if first != part.exact.layers[-1].label:
-        subject = f"The block from {first} to {subject}"
-    where = (
-        show_box(box, part.inputs) if box == [LINE] or start == 0 else "a box that holds all the inputs that reach it"
-    )
-    claim = f"{subject} is injective on {where}."
+        subject = f"the block from {first} to {step.name} ({step.kind})"
+    reach = "" if box == [LINE] or start == 0 else ", and the box holds all the inputs that reach it"
+    claim = _claim(part, box, f"The map is {subject}{reach}.")
     if part.unknown:
         return Proposal(name, claim, _unknown(part))
     found = search.decide(part.exact, box, explicit=part.inputs <= MAX_EXPLICIT_LAYER)
@@ -120,13 +119,10 @@ def stable(graph: Graph, box: Box) -> Proposal | None:
     bound = stability(graph.exact, box)
     if bound is None:
         return None
-    size = to_float(bound.value)
-    claim = f"|f(x) − f(y)| ≥ c |x − y| on {show_box(box, graph.inputs)}, for a c of about {size:.4g}."
-    reason = "This holds for every pair of inputs, so on the image the inverse is Lipschitz with the constant 1/c."
+    reason = "This holds for every pair of inputs, so the inverse is Lipschitz with the reciprocal constant."
     statement = STABLE(graph.statement(), stated_domain(box, graph.inputs), bound.value)
-    return Proposal(
-        "stability", claim, reason, certificate(statement, "proved", bound.proof), fields={"bound": exact(bound.value)}
-    )
+    whole = certificate(statement, "proved", bound.proof)
+    return Proposal("stability", sentence(statement, *graph.notes), reason, whole, fields={"bound": exact(bound.value)})
 
 
 def decide(graph: Graph, domain: Sequence[str], seed: int, search: Search | None = None) -> Proposal:

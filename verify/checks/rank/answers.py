@@ -2,18 +2,20 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import pairwise
 from typing import Any
 
 from verify.certificates import certificate, proof
 from verify.checks.rank import counting
-from verify.checks.rank.counting import between, in_words, stack_in_words
 from verify.checks.rank.effort import MAX_SAMPLES
 from verify.checks.rank.sampling import CONFIDENCE, Tally, clopper_pearson
 from verify.kernel.laws import Range
-from verify.kernel.rules.random_layers import RANDOM_INJECTIVE, open_prefix
+from verify.kernel.rules.random_layers import RANDOM_INJECTIVE, RANK_LOSS, open_prefix
 from verify.maps.law import Law
 from verify.results import Proposal
+from verify.statements import sentence
+from verify.statements.random_layers import probability
 
 
 def is_settled(bounds: Range) -> bool:
@@ -29,10 +31,6 @@ def sampled_probability(events: int, samples: int, confidence: float = CONFIDENC
     low, high = clopper_pearson(events, samples, confidence)
     counts = {"estimate": events / samples, "events": events, "samples": samples, "confidence": confidence}
     return {"exact": None, "low": low, "high": high, **counts}
-
-
-def _loses(law: Law, widths: Sequence[int]) -> str:
-    return f"In {stack_in_words(law, widths)}, {'the' if len(widths) == 2 else 'some'} matrix lacks full column rank"
 
 
 def _argument(law: Law, widths: Sequence[int], bounds: Range) -> str:
@@ -57,10 +55,10 @@ def proved_loss(id: str, law: Law, widths: Sequence[int], counted: Sequence[int]
     bounds = counting.loss(law, widths, counted)
     return Proposal(
         id,
-        f"{_loses(law, widths)} with probability {in_words(bounds)}.",
+        "",
         _argument(law, widths, bounds),
         counting.certify_loss(law, widths, counted, bounds),
-        fields={"probability": counting.probability(bounds)},
+        fields={"probability": probability(*bounds)},
     )
 
 
@@ -70,7 +68,7 @@ def sampled_loss(
     found = sampled_probability(events, samples, confidence)
     return Proposal(
         id,
-        f"{_loses(law, widths)} with probability from {between(found['low'], found['high'])}.",
+        sentence(RANK_LOSS(law.statement(), widths, found["low"], found["high"])),
         f"Rank was lost in {events:,} of {samples:,} draws; this is the {100 * confidence:g}% Clopper–Pearson "
         "interval. Each matrix's rank was decided exactly.",
         verdict="supported",
@@ -132,24 +130,23 @@ class Stack:
 
     def injectivity(self) -> Proposal:
         id, reason = "rank/injectivity", consequence(self.widths)
-        subject = f"With a continuous, strictly monotone activation, {stack_in_words(self.law, self.widths)}"
+        stated = partial(RANDOM_INJECTIVE, self.law.statement(), self.widths, None)
         bounds = counting.success(self.law, self.widths, self.counted)
         tally = self._draws(bounds)
         if tally and min(self.widths) >= self.widths[0]:
             low = clopper_pearson(tally.samples - tally.stack, tally.samples)[0]
             high = clopper_pearson(tally.samples - tally.prefix, tally.samples)[1]
             if self.forced or high - low < counting.as_fraction(bounds.high - bounds.low):
-                claim = f"{subject} is injective with probability from {between(low, high)}."
+                claim = sentence(stated(low, high))
                 reason += f" The bounds hold with {CONFIDENCE:.0%} confidence, from {tally.samples:,} draws."
                 fields = {"probability": {"exact": None, "low": low, "high": high}}
                 return Proposal(id, claim, reason, verdict="supported", fields=fields)
         if bounds.high - bounds.low == 1:
-            return Proposal(id, f"{subject} is injective.", f"Rank does not decide this. {reason}")
-        statement = RANDOM_INJECTIVE(self.law.statement(), self.widths, None, *bounds)
+            return Proposal(id, sentence(stated(1, 1)), f"Rank does not decide this. {reason}")
         return Proposal(
             id,
-            f"{subject} is injective with probability {in_words(bounds)}.",
+            "",
             reason,
-            certificate(statement, "proved", proof("injective-by-rank", counted=self.counted)),
-            fields={"probability": counting.probability(bounds)},
+            certificate(stated(*bounds), "proved", proof("injective-by-rank", counted=self.counted)),
+            fields={"probability": probability(*bounds)},
         )

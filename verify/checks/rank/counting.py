@@ -1,17 +1,14 @@
-"""What the kernel can count or bound about a random stack, as certificates and as words."""
+"""What the kernel can count or bound about a random stack."""
 
 import math
 from collections.abc import Sequence
-from decimal import MIN_EMIN, ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_EVEN, Decimal
-from decimal import Context as Rounding
 from fractions import Fraction
 from functools import lru_cache
 from itertools import pairwise
-from typing import Any
 
 from flint import ctx, fmpq
 
-from verify.certificates import Certificate, certificate, exact, proof
+from verify.certificates import Certificate, certificate, proof
 from verify.kernel import Rejected, laws
 from verify.kernel.core import PRECISION, Context
 from verify.kernel.laws import MAX_COUNT_STEPS, Range
@@ -22,7 +19,6 @@ QUICK_STEPS = 400_000  # for counts that only adorn an answer
 TRIAL_STEPS = 4_000  # a count this short says little about the growth of the next
 ROW_STEPS = 30  # the least that each possible row adds to a count
 ACCELERATION = 4  # allows for the ratio between the costs of successive counts, which itself rises
-MAX_SHOWN_LENGTH = 48
 
 
 @lru_cache(maxsize=1024)
@@ -74,43 +70,3 @@ def certify_loss(law: Law, widths: Sequence[int], counted: Sequence[int], bounds
 
 def as_fraction(number: fmpq) -> Fraction:
     return Fraction(int(number.p), int(number.q))
-
-
-def probability(bounds: Range) -> dict[str, Any]:
-    """A result's `probability`. Its floats are rounded outwards."""
-    low, high = map(as_fraction, bounds)
-    return {
-        "exact": exact(low) if low == high else None,
-        "low": float(low) if float(low) <= low else math.nextafter(float(low), 0),
-        "high": float(high) if float(high) >= high else math.nextafter(float(high), 1),
-    }
-
-
-def decimal(number: Fraction | float, rounding: str = ROUND_HALF_EVEN) -> str:
-    """Four significant digits of a probability, or of its distance from 1 where they would not show that."""
-    if 0 < 1 - number < 1e-4:
-        opposite = {ROUND_FLOOR: ROUND_CEILING, ROUND_CEILING: ROUND_FLOOR}.get(rounding, rounding)
-        return f"1 − {decimal(1 - number, opposite)}"
-    top, bottom = map(Decimal, number.as_integer_ratio())
-    value = Rounding(prec=4, rounding=rounding, Emin=MIN_EMIN).divide(top, bottom)
-    return f"{value:f}" if value == 0 or value >= Decimal("1e-4") else f"{value:e}"
-
-
-def between(low: Fraction | float, high: Fraction | float) -> str:
-    return f"{decimal(low, ROUND_FLOOR)} to {decimal(high, ROUND_CEILING)}"
-
-
-def in_words(bounds: Range) -> str:
-    """What follows "with probability"."""
-    low, high = map(as_fraction, bounds)
-    if low != high:
-        return f"from {between(low, high)}"
-    if low.denominator == 1:
-        return str(low)
-    return f"{exact(low)} (about {decimal(low)})" if len(exact(low)) <= MAX_SHOWN_LENGTH else f"about {decimal(low)}"
-
-
-def stack_in_words(law: Law, widths: Sequence[int]) -> str:
-    path = list(map(str, widths)) if len(widths) <= 12 else [*map(str, widths[:6]), "…", str(widths[-1])]
-    layers = "a layer" if len(widths) == 2 else f"a stack of {len(widths) - 1} layers"
-    return f"{layers} {' → '.join(path)} with " + (f"{law} weights" if law.name else f"weights from {law}")

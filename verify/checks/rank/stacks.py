@@ -12,7 +12,6 @@ from verify import figures
 from verify.certificates import accepted, certificate, exact, proof
 from verify.checks.rank import counting
 from verify.checks.rank.answers import consequence
-from verify.checks.rank.counting import in_words, stack_in_words
 from verify.checks.scalar import find_fold, prove_monotone
 from verify.kernel.expressions import Expression, read_expression
 from verify.kernel.intervals import LINE
@@ -20,16 +19,13 @@ from verify.kernel.laws import Range
 from verify.kernel.rules.random_layers import RANDOM_INJECTIVE, STANDARD_LAYERS, unmet_conditions
 from verify.maps.graph import Graph, activation, affine, to_fmpq
 from verify.maps.law import Law
-from verify.printing import show
 from verify.results import Proposal
+from verify.statements import random_layers as worded
+from verify.statements import sentence
 
 MAX_DRAWN_ENTRIES = 4096
 MAX_SHOWN_ENTRIES = 64
 PROBES = (0, 1, -1, 10, -10, 1000, -1000)
-
-
-def _subject(law: Law, widths: Sequence[int], sigma: Expression) -> str:
-    return f"{stack_in_words(law, widths)} and the activation {show(sigma, 'x')}"
 
 
 def _exactly(chance: Fraction | int) -> Range:
@@ -39,10 +35,7 @@ def _exactly(chance: Fraction | int) -> Range:
 def assumption(law: Law, widths: Sequence[int], sigma: Expression, seed: int) -> Proposal:
     """Whether the widths never fall, the activation increases strictly, and the law is standardised."""
     statement = STANDARD_LAYERS(law.statement(), widths, sigma)
-    claim = (
-        f"In {_subject(law, widths, sigma)}, the widths never fall, the activation is continuous and strictly "
-        "increasing, and the law has mean 0, variance 1 and finite moments."
-    )
+    claim = sentence(statement)
     if unmet := unmet_conditions(law.exact, widths):
         refutation = certificate(statement, "refuted", proof("nonstandard-layers"))
         return Proposal("assumption", claim, f"It fails: {' and '.join(unmet)}.", refutation)
@@ -117,10 +110,11 @@ def _colliding_draw(law: Law, widths: Sequence[int], sigma: Expression, claim: s
         "plots": [_collision_plot(Graph.chain(widths[0], layers), x, y)],
         "tables": [figures.table("The draw", ("layer", "weights", "biases"), rows)] if rows else [],
         "steps": [
-            f"This draw of all weights and biases has probability {in_words(_exactly(chance))}.",
+            f"This draw of all weights and biases has probability {worded.chance(*_exactly(chance))}.",
             "Its first matrix sends both inputs to the same vector, so every later layer sees them as one.",
             "A model that starts with this draw misses the target x₁ by at least 1/2 at one of the two inputs.",
-            f"Any continuous, strictly monotone activation gives injectivity with probability {in_words(success)}.",
+            "Any continuous, strictly monotone activation gives injectivity with probability "
+            f"{worded.chance(*success)}.",
         ],
     }
     return Proposal(
@@ -135,7 +129,8 @@ def _nested(array: Any) -> str:
 def injective_probability(law: Law, widths: Sequence[int], sigma: Expression, chance: Fraction, seed: int) -> Proposal:
     """Whether the stack is injective on all of R^d with exactly this probability."""
     stated = _exactly(chance)
-    claim = f"With probability {in_words(stated)}, {_subject(law, widths, sigma)} is injective."
+    statement = RANDOM_INJECTIVE(law.statement(), widths, sigma, *stated)
+    claim = sentence(statement)
     if chance == 1 and (collision := _colliding_draw(law, widths, sigma, claim, seed)):
         return collision
     monotone = prove_monotone(read_expression(sigma, 1), LINE)
@@ -143,10 +138,9 @@ def injective_probability(law: Law, widths: Sequence[int], sigma: Expression, ch
         return Proposal("random-injective", claim, "Rank decides this only for an activation proved strictly monotone.")
     counted = counting.countable(law, widths)
     bounds = counting.success(law, widths, counted)
-    reason = f"{consequence(widths)} It is injective with probability {in_words(bounds)}."
+    reason = f"{consequence(widths)} It is injective with probability {worded.chance(*bounds)}."
     if bounds != stated and bounds.low <= stated.low <= bounds.high:
         return Proposal("random-injective", claim, f"{reason} Smaller widths, all equal, can be counted exactly.")
     verdict, rule = ("proved", "injective-by-rank") if bounds == stated else ("refuted", "other-probability-by-rank")
-    statement = RANDOM_INJECTIVE(law.statement(), widths, sigma, *stated)
     decision = certificate(statement, verdict, proof(rule, counted=counted, monotone=monotone))
-    return Proposal("random-injective", claim, reason, decision, fields={"probability": counting.probability(bounds)})
+    return Proposal("random-injective", claim, reason, decision, fields={"probability": worded.probability(*bounds)})

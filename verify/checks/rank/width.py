@@ -20,6 +20,7 @@ from verify.maps.graph import to_fmpq
 from verify.maps.law import Law, parse_number
 from verify.printing import show_number
 from verify.results import Proposal
+from verify.statements import sentence
 
 MAX_CANDIDATES = 50
 CONFIDENCE = 1 - 0.05 / MAX_CANDIDATES  # so that picking the first of these that passes keeps 95%
@@ -34,10 +35,10 @@ def read_level(level: object) -> Fraction:
     return number
 
 
-def _advised(proposal: Proposal, width: int | None, level: Fraction, lead: str = "") -> Proposal:
+def _advised(proposal: Proposal, width: int | None, level: Fraction, advice: str = "") -> Proposal:
     metrics = {"width": width, "risk_below": float(level)} if width else {}
     fields = {"metrics": metrics, "risk": proposal.fields.get("probability")}
-    return replace(proposal, claim=lead + proposal.claim, fields=fields)
+    return replace(proposal, claim=f"{proposal.claim} {advice}".strip(), fields=fields)
 
 
 def layer_width(law: Law, inputs: int, level: Fraction) -> Proposal:
@@ -54,16 +55,18 @@ def layer_width(law: Law, inputs: int, level: Fraction) -> Proposal:
     if width > MAX_WIDTH:
         widest = proved_loss(id, law, (inputs, MAX_WIDTH), counted)
         if counting.loss(law, (inputs, MAX_WIDTH), counted).low >= limit:
-            return _advised(widest, None, level, f"Even width {MAX_WIDTH} leaves a risk of {shown} or more. ")
+            return _advised(widest, None, level, f"So even width {MAX_WIDTH} leaves a risk of {shown} or more.")
         reason = f"The proved bound reaches that level at no width up to the limit, {MAX_WIDTH}. Try a larger --risk."
         return _advised(Proposal(id, f"Some width brings one layer's risk below {shown}.", reason), None, level)
     found = proved_loss(id, law, (inputs, width), counted)
     if width > inputs and counting.loss(law, (inputs, width - 1), counted).low < limit:
-        return _advised(found, width, level, f"Width {width} is enough to bring one layer's risk below {shown}. ")
+        return _advised(found, width, level, f"So width {width} is enough to bring one layer's risk below {shown}.")
+    assert found.certificate is not None
     least = Proposal(
         id,
-        f"Width {width} is the least that brings the risk below {shown} for one layer on R^{inputs}.",
-        f"{found.claim} With one row fewer the risk is {shown} or more, and further rows never raise it.",
+        "",
+        f"{sentence(found.certificate['statement'])} With one row fewer the risk is {shown} or more, and further "
+        "rows never raise it.",
         certificate(
             LEAST_WIDTH(law.statement(), inputs, level, width), "proved", proof("least-width", counted=counted)
         ),
@@ -91,8 +94,8 @@ def stack_width(law: Law, inputs: int, depth: int, level: Fraction, seed: int) -
         counted = counting.countable(law, widths, counting.QUICK_STEPS)
         bounds = counting.loss(law, widths, counted)
         if bounds.high < limit:
-            lead = f"Width {width} in every layer brings the risk below {shown}. "
-            return [_advised(proved_loss(id, law, widths, counted), width, level, lead)]
+            advice = f"So width {width} in every layer brings the risk below {shown}."
+            return [_advised(proved_loss(id, law, widths, counted), width, level, advice)]
         if bounds.low >= limit:
             continue
         if effort.obstacle(widths, samples) or samples * effort.steps(widths) > budget:
@@ -105,8 +108,8 @@ def stack_width(law: Law, inputs: int, depth: int, level: Fraction, seed: int) -
             drawn += more
         budget -= drawn * effort.steps(widths)
         if drawn == samples and clopper_pearson(events, drawn, CONFIDENCE)[1] < level:
-            lead = f"In the draws, width {width} in every layer brings the risk below {shown}. "
-            return [_advised(sampled_loss(id, law, widths, events, drawn, CONFIDENCE), width, level, lead)]
+            advice = f"In the draws, width {width} in every layer brings the risk below {shown}."
+            return [_advised(sampled_loss(id, law, widths, events, drawn, CONFIDENCE), width, level, advice)]
     return [_widening_stack(id, law, inputs, depth, level)] if depth > 1 else []
 
 
@@ -122,5 +125,5 @@ def _widening_stack(id: str, law: Law, inputs: int, depth: int, level: Fraction)
     if margin not in margins:
         reason = f"Neither sampling nor the proved bound reaches it with widths up to {MAX_WIDTH}. Try a larger --risk."
         return _advised(Proposal(id, f"Some widths bring the risk below {shown}.", reason), None, level)
-    lead = f"Widening every layer by {margin} brings the risk below {shown}. "
-    return _advised(proved_loss(id, law, widths(margin), []), widths(margin)[-1], level, lead)
+    advice = f"So widening every layer by {margin} brings the risk below {shown}."
+    return _advised(proved_loss(id, law, widths(margin), []), widths(margin)[-1], level, advice)

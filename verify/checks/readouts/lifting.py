@@ -29,9 +29,9 @@ def deck_transformations(subject: Subject, domain: Sequence[str]) -> list[Propos
         shifted = subject.at([("+", other, length) if other == name else other for other in names]) if length else None
         if length and shifted and (found := prove_identity(shifted, subject.outputs, domain)):
             x = "x" if len(names) == 1 else name
-            claim = f"Adding {show(length)} to {x} is a deck transformation: it leaves every output as it is."
+            note = f"So adding {show(length)} to {x} is a deck transformation."
             by = certificate(IDENTITY(shifted, list(subject.outputs), list(domain)), "proved", found)
-            proposals.append(Proposal(f"deck/{name}", claim, "The two sides have one normal form.", by))
+            proposals.append(Proposal(f"deck/{name}", note, "The two sides have one normal form.", by))
     return proposals
 
 

@@ -10,7 +10,6 @@ from verify.checks.formula.proposals import discontinuity, evidence_fields
 from verify.checks.formula.structure import subject_of
 from verify.checks.identity import equality
 from verify.checks.injectivity.boxes import read_sides
-from verify.checks.injectivity.proposals import show_box, with_notes
 from verify.checks.readouts import circles, coverings, images, lifting, sections
 from verify.checks.readouts.images import Space
 from verify.checks.scalar.budget import attempt
@@ -24,21 +23,18 @@ from verify.kernel.rules.readouts.images import AVOIDABLE, COLLARED, DENSE_IMAGE
 from verify.kernel.rules.readouts.sections import GIVEN_SECTION
 from verify.maps.formula import Formula
 from verify.maps.graph import Graph
-from verify.names import shortened
 from verify.results import Proposal
+from verify.statements import sentence
 
 NO_RULE = (
     "No rule decides it for a map of this form. docs/readouts.md lists the forms; a part of the model may have one."
 )
 
 
-def name_of(graph: Graph) -> str:
-    return shortened(str(graph.formula), 200) if graph.formula else "The map"
-
-
 def proposal(
-    name: str, claim: str, statement: Statement, found: Finding | None, subject: Subject | None = None
+    name: str, graph: Graph, statement: Statement, found: Finding | None, subject: Subject | None = None
 ) -> Proposal:
+    claim = sentence(statement, *graph.notes)
     if found is None:
         return Proposal(name, claim, NO_RULE)
     fields = evidence_fields(subject, found)
@@ -47,51 +43,48 @@ def proposal(
     return Proposal(name, claim, found.reason, certificate(statement, found.verdict, found.proof), fields=fields)
 
 
-def _on_domain(graph: Graph, domain: Sequence[str], predicate: str) -> str:
-    return with_notes(f"{name_of(graph)}, on {show_box(read_sides(domain), graph.inputs)}, {predicate}.", graph)
-
-
-def _unknown(name: str, claim: str, graph: Graph) -> Proposal:
-    return Proposal(
-        name, claim, f"No rule knows {', '.join(graph.unknown[:8])}. Check the parts around it with --from and --to."
-    )
+def _unknown(name: str, graph: Graph, statement: Statement) -> Proposal:
+    reason = f"No rule knows {', '.join(graph.unknown[:8])}. Check the parts around it with --from and --to."
+    return Proposal(name, sentence(statement, *graph.notes), reason)
 
 
 def section(graph: Graph, domain: Sequence[str], seed: int) -> Proposal:
-    claim, box = _on_domain(graph, domain, "has a continuous right inverse on its image"), read_sides(domain)
+    box = read_sides(domain)
+    statement = SECTION(graph.statement(), list(map(str, box)))
     if graph.unknown:
-        return _unknown("section", claim, graph)
+        return _unknown("section", graph, statement)
     subject = attempt(subject_of)(graph, box)
     found = (subject and discontinuity(subject, "no-continuous-retraction")) or sections.decide(graph, box, seed)
     if found and found.verdict == "refuted":
         found = replace(found, reason=found.reason + " That alone does not make it a bad readout.")
-    return proposal("section", claim, SECTION(graph.statement(), list(map(str, box))), found, subject)
+    return proposal("section", graph, statement, found, subject)
 
 
 def given_section(graph: Graph, domain: Sequence[str], given: Formula, seed: int) -> Proposal:
-    claim, box = _on_domain(graph, domain, f"has the section {shortened(str(given), 200)}"), read_sides(domain)
-    if graph.unknown:
-        return _unknown("given-section", claim, graph)
+    box = read_sides(domain)
     statement = GIVEN_SECTION(graph.statement(), list(map(str, box)), given.outputs)
-    return proposal("given-section", claim, statement, sections.check_given(graph, box, given.outputs))
+    if graph.unknown:
+        return _unknown("given-section", graph, statement)
+    return proposal("given-section", graph, statement, sections.check_given(graph, box, given.outputs))
 
 
 def covering(graph: Graph, domain: Sequence[str], seed: int) -> Proposal:
-    claim, box = _on_domain(graph, domain, "is a covering of its image"), read_sides(domain)
+    box = read_sides(domain)
+    statement = COVERING(graph.statement(), list(map(str, box)))
     if graph.unknown:
-        return _unknown("covering", claim, graph)
+        return _unknown("covering", graph, statement)
     subject = attempt(subject_of)(graph, box)
     found = (subject and discontinuity(subject, "no-continuous-covering")) or coverings.decide(graph, box, seed)
-    answer = proposal("covering", claim, COVERING(graph.statement(), list(map(str, box))), found, subject)
+    answer = proposal("covering", graph, statement, found, subject)
     if subject and found and found.proof["rule"] in ("standard-covering", "path-that-does-not-lift"):
         return replace(answer, fields={**answer.fields, **lifting.sheets(subject)})
     return answer
 
 
 def local_injectivity(graph: Graph, domain: Sequence[str], seed: int) -> Proposal:
-    claim, box = _on_domain(graph, domain, "is locally injective, as a local homeomorphism is"), read_sides(domain)
+    box = read_sides(domain)
     statement = LOCALLY_INJECTIVE(graph.statement(), list(map(str, box)))
-    return proposal("locally-injective", claim, statement, coverings.local_injectivity(graph, box, seed))
+    return proposal("locally-injective", graph, statement, coverings.local_injectivity(graph, box, seed))
 
 
 def covering_details(graph: Graph, domain: Sequence[str], seed: int) -> list[Proposal]:
@@ -104,19 +97,16 @@ def covering_details(graph: Graph, domain: Sequence[str], seed: int) -> list[Pro
 
 
 def dense_image(graph: Graph, space: Space, seed: int) -> Proposal:
-    where = images.show_space(space, graph.outputs)
     filled = images.filling(graph, space, seed)
     found = filled and proved(
         "Every point of the space is a value, or a limit of values.", "known-image", **filled.evidence
     )
-    claim = f"{name_of(graph)} has a dense image in {where}."
     return proposal(
-        "dense-image", claim, DENSE_IMAGE(graph.statement(), space), found or images.missed_region(graph, space)
+        "dense-image", graph, DENSE_IMAGE(graph.statement(), space), found or images.missed_region(graph, space)
     )
 
 
 def collared(graph: Graph, space: Space, seed: int) -> Proposal:
-    claim = f"{name_of(graph)} has an image whose boundary in {images.show_space(space, graph.outputs)} is collared."
     found = None
     if (filled := images.filling(graph, space, seed)) and filled.misses_a_point:
         found = refuted(
@@ -124,19 +114,16 @@ def collared(graph: Graph, space: Space, seed: int) -> Proposal:
         )
     elif filled:
         found = proved("It misses nothing, or only closed faces of the space.", "collared-faces", **filled.evidence)
-    return proposal("collared", claim, COLLARED(graph.statement(), space), found)
+    return proposal("collared", graph, COLLARED(graph.statement(), space), found)
 
 
 def avoidable(graph: Graph, space: Space, inputs: int, seed: int) -> Proposal:
-    claim = (
-        f"{name_of(graph)} misses a set S of {images.show_space(space, graph.outputs)} with {inputs} + dim S < dim Y."
-    )
     found, dimension = None, graph.outputs - 1
     if (filled := images.filling(graph, space, seed)) and filled.misses_a_point:
         reason = f"S is one point, of dimension 0, and dim Y = {dimension}."
         conclude, rule = (proved, "dimension-count") if inputs < dimension else (refuted, "dimension-excess")
         found = conclude(reason, rule, **filled.evidence)
-    return proposal("avoidable", claim, AVOIDABLE(graph.statement(), space, inputs), found)
+    return proposal("avoidable", graph, AVOIDABLE(graph.statement(), space, inputs), found)
 
 
 def winding(loop: Formula, seed: int) -> Proposal:
@@ -146,13 +133,13 @@ def winding(loop: Formula, seed: int) -> Proposal:
     turns, by = counted
     reason = f"It passes through {len(by['evidence']['sides'])} half-planes, whose quarter turns add up to that."
     fields = {"plots": lifting.loop_plots(loop.primitives()), "metrics": {"winding_number": turns}}
-    claim = f"The loop {loop}, 0 ≤ x ≤ 1, has the winding number {turns} around the origin."
-    return Proposal("winding", claim, reason, certificate(WINDING(loop.outputs, turns), "proved", by), fields=fields)
+    return Proposal("winding", "", reason, certificate(WINDING(loop.outputs, turns), "proved", by), fields=fields)
 
 
 def lifts(loop: Formula, seed: int) -> Proposal:
     """Can a map of the circle into the circle be approximated through the covering t ↦ (cos t, sin t)?"""
-    claim = f"Some continuous f on the circle brings (cos f, sin f) nearer than 2 to {loop}, where x = 0 is x = 1."
+    statement = LIFTS(loop.outputs, "2")
+    claim = sentence(statement)
     cosine, sine = loop.primitives()
     radius = [("+", ("^", cosine, "2"), ("^", sine, "2"))]
     counted, equal = (
@@ -166,9 +153,7 @@ def lifts(loop: Formula, seed: int) -> Proposal:
         "them therefore passes a half turn, and there the output is opposite to the target: the error is exactly 2."
     )
     by = certificate(
-        LIFTS(loop.outputs, "2"),
-        "refuted",
-        proof("winding-obstruction", turns=counted[0], proof=counted[1], equal=equal),
+        statement, "refuted", proof("winding-obstruction", turns=counted[0], proof=counted[1], equal=equal)
     )
     fields = {"plots": lifting.loop_plots([cosine, sine]), "floor": "2"}
     return Proposal("lifts", claim, reason, by, fields=fields)

@@ -67,8 +67,7 @@ def exact_fit(id: str, subject: str, points: Array, labels: Array, *, denied: bo
         fields["plots"] = [region_plot("The written-down network", f"depth {depth}", values, points, labels)]
     fit = Proposal(
         id,
-        f"A ReLU network of width {WIDTH} and depth {depth} takes each of the {len(points)} points of {subject} to "
-        "exactly its label.",
+        f"The points are those of {subject}.",
         "One unit carries a projection that separates the points, and two layers make each change of label along it. "
         "The kernel evaluated the network on every point in rational arithmetic. It only memorises them.",
         certificate(FITS(network.statement(), WIDTH, points, labels), "proved", proof("exact-fit")),
@@ -78,7 +77,6 @@ def exact_fit(id: str, subject: str, points: Array, labels: Array, *, denied: bo
         return fit
     return replace(
         fit,
-        claim=f"No ReLU network of width {WIDTH} takes each of the {len(points)} points of {subject} to its label.",
         reason=f"One of depth {depth} does. {fit.reason}",
         certificate=certificate(
             TOO_NARROW(WIDTH, points, labels), "refuted", proof("narrow-fit", map=network.statement())

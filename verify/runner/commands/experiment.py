@@ -31,7 +31,7 @@ def _examine_features(id: str, model: housing.Model, weights: Sequence[Any], see
     for name, domain in (("injective", None), ("injective-on-cube", "[0,1]"))[: 1 + model.has_relu_layers]:
         whole = injectivity(graph, read_domain(domain, graph.inputs), seed)[0]
         witness = {key: value for key, value in whole.fields.items() if key == "witness"}
-        claim = f"This run's feature map is injective on {domain or 'R'}^{graph.inputs}."
+        claim = f"{whole.claim} The map is the feature map of this run."
         found.append(replace(whole, id=f"{id}/{name}", claim=claim, fields=witness))
     return found
 

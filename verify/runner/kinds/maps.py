@@ -13,6 +13,7 @@ from verify.maps.graph import Graph
 from verify.maps.spec import Spec
 from verify.results import Proposal
 from verify.runner.kinds import Search
+from verify.statements import sentence
 
 
 def domain(spec: Spec, inputs: int) -> Domain:
@@ -42,12 +43,13 @@ def injective_case(spec: Spec) -> Search:
 
 
 def _search(graph: Graph, seed: int) -> Proposal:
-    claim = f"The map is a homeomorphism of R^{graph.inputs} onto itself."
+    statement = HOMEOMORPHISM(graph.statement())
+    claim = sentence(statement, *graph.notes)
     by = prove_homeomorphism(graph)
     if by is None:
         return Proposal("homeomorphism", claim, 'No rule proves it. The kind "injective" looks for a collision.')
     reason = "Each stage is continuous, injective and onto, so the stages can be undone one by one."
-    return Proposal("homeomorphism", claim, reason, certificate(HOMEOMORPHISM(graph.statement()), "proved", by))
+    return Proposal("homeomorphism", claim, reason, certificate(statement, "proved", by))
 
 
 def homeomorphism_case(spec: Spec) -> Search:

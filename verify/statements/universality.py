@@ -1,0 +1,96 @@
+"""Claims about universality, and about the images of readouts."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from verify.kernel.core import Statement
+from verify.kernel.rules.readouts.images import AVOIDABLE, COLLARED, DENSE_IMAGE
+from verify.kernel.rules.readouts.universality import DENSE_CORE, UNIVERSAL
+from verify.statements.phrases import box, euclidean, formula, is_formula, the_map, widths
+from verify.statements.table import Certificate, words
+
+# The refutations whose evidence has a `floor` that the kernel checks.
+WITH_FLOOR = (
+    "antipodes",
+    "flat-direction",
+    "flat-image",
+    "folded-readout",
+    "merging-features",
+    "narrow-waist",
+    "no-interior-minimum",
+    "stable-crossing",
+)
+
+
+def _space(space: Any, readout: Mapping[str, Any]) -> str:
+    """A graph's statement does not give its number of outputs, but a formula's does."""
+    outputs = len(readout["layers"][0]["expressions"]) if is_formula(readout) else None
+    if isinstance(space, str):
+        is_circle = space != "simplex" and outputs == 2
+        return "the circle" if is_circle else f"the {space}" + (f" in R^{outputs}" if outputs else "")
+    return box(space, outputs) + " in every output" * (len(space) == 1 and not outputs)
+
+
+def core(data: Mapping[str, Any]) -> str:
+    """The family of networks between the two fixed ends."""
+    if data["grow"] == "any":
+        return "any universal family of networks"
+    sizes = widths([data["inputs"], *(layer["width"] for layer in data["hidden"]), data["outputs"]])
+    if not data["hidden"]:
+        return f"an affine map {sizes}"
+    names = list(dict.fromkeys(formula([layer["activation"]], 1) for layer in data["hidden"]))
+    activations = ", ".join(names[:4] + ["…"] * (len(names) > 4))
+    return {
+        "blocks": f"residual blocks {sizes} with {activations}, repeated at will",
+        "depth": f"dense layers {sizes} with {activations}, each hidden layer repeated at will",
+        "width": f"dense layers {sizes} with {activations}, each hidden layer widened at will",
+    }[data["grow"]]
+
+
+def _floor(certificate: Certificate) -> dict[str, Any]:
+    return {"floor": certificate["evidence"]["floor"]} if certificate["rule"] in WITH_FLOOR else {}
+
+
+def _end(role: str, graph: Mapping[str, Any]) -> str:
+    return f"the {role} {the_map(graph, 'the').removeprefix('the map ')}"
+
+
+@words(UNIVERSAL, _floor)
+def universal(s: Statement) -> str:
+    features, readout = s["features"], s["readout"]
+    parts = [_end("feature map", features)] if features else []
+    parts += [f"a core of {core(s['core'])}" if s["core"]["hidden"] else f"{core(s['core'])} as the core"]
+    parts += [_end("readout", readout)] if readout else []
+    if readout is None:
+        space = euclidean(s["core"]["outputs"])
+    else:
+        space = "the readout's image" if s["space"] is None else _space(s["space"], readout)
+    domain = box(s["domain"], (features or s["core"])["inputs"])
+    return (
+        f"Models with {', and '.join(parts)} «can|cannot» approximate every continuous function from {domain} to "
+        f"{space}, uniformly on compact sets."
+    )
+
+
+@words(DENSE_CORE)
+def dense_core(s: Statement) -> str:
+    return f"A core of {core(s['core'])}, «is|is not» dense on compact sets."
+
+
+@words(DENSE_IMAGE)
+def dense_image(s: Statement) -> str:
+    return f"{the_map(s['map'])} «has|does not have» a dense image in {_space(s['space'], s['map'])}."
+
+
+@words(COLLARED)
+def collared(s: Statement) -> str:
+    space = _space(s["space"], s["map"])
+    return f"{the_map(s['map'])} «has|does not have» a dense image with a collared boundary in {space}."
+
+
+@words(AVOIDABLE)
+def avoidable(s: Statement) -> str:
+    return (
+        f"What {the_map(s['map'], 'the')} misses of Y, {_space(s['space'], s['map'])}, «is|is not» a submanifold S "
+        f"with {s['inputs']} + dim S < dim Y."
+    )
