@@ -11,7 +11,8 @@ from verify.certificates import encode, submit
 from verify.checks import injectivity, readouts, universality
 from verify.checks.formula import relations
 from verify.checks.readouts import images, proposals
-from verify.checks.universality.architecture import Architecture, Core, Hidden
+from verify.checks.universality.architecture import Architecture
+from verify.checks.universality.cores import Core, Hidden
 from verify.kernel.claims import COVERING, INJECTIVE, LOCALLY_INJECTIVE, SECTION
 from verify.maps.domain import read_domain
 from verify.maps.formula import read_formula

@@ -33,7 +33,7 @@ def read_graph(spec: Spec) -> Graph:
     matrix = first.fields.get("weight", first.fields.get("generator"))
     inputs = matrix.shape[1] if shown else spec.integer("inputs", low=1, high=MAX_DIMENSION)
     with spec.field("layers"):
-        graph = Graph(inputs, tuple(layers))
+        graph = Graph(inputs, tuple(layers), free_is_assumed=True)
         if unused := sorted(set(range(1, len(layers))) - set(graph.exact.needed(0, len(layers)))):
             raise InputError(f"layer {unused[0]} does not lead to the output")
     return graph
@@ -51,7 +51,10 @@ def _read_layer(spec: Spec, number: int) -> ModelLayer:
     fields: dict[str, Any] = {}
     for name in FIELDS[op]:
         fields[name] = _read_field(spec, op, name, fields)
-    return ModelLayer(op, fields, **labels)
+    # Only the weights that are written exist: a bias that is left out stays zero.
+    weights = frozenset(name for name in ("weight", "bias", "generator") if name in fields and name in spec)
+    free = weights if op != "standardize" and spec.boolean("trainable", True) else frozenset()
+    return ModelLayer(op, fields, trained=bool(free), free=free, **labels)
 
 
 def _scalar(text: str) -> Expression:

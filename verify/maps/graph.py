@@ -47,6 +47,7 @@ class ModelLayer:
     shape: tuple[int, ...] | None = None
     trained: bool = False
     free: frozenset[str] = frozenset()
+    shared_bias: bool = False  # training moves the bias though it is not free, so even at 0 it is not absent
     # The kernel's reading, shared by every renumbered copy of the layer.
     cache: dict[tuple[int, ...], kernel.Layer] = field(default_factory=dict, repr=False)
 
@@ -111,8 +112,9 @@ def _with_bias(matrix: Any, bias: Any) -> tuple[NDArray[Any], NDArray[Any]]:
 
 
 def affine(weight: Any, bias: Any = None, **labels: Any) -> ModelLayer:
-    """x -> Wx + b."""
+    """x -> Wx + b, in which both can be trained unless the labels say otherwise."""
     weight, bias = _with_bias(weight, bias)
+    labels = {"trained": True, "free": frozenset(["weight", "bias"]), **labels}
     return ModelLayer("affine", {"weight": weight, "bias": bias}, **labels)
 
 

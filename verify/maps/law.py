@@ -8,6 +8,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -146,11 +147,22 @@ def _is_number_only_with(cell: str, mark: str, other: str) -> bool:
 
 
 def _header_and_rows(text: str, separator: str) -> tuple[list[str], list[Row]]:
-    """The headings in the last row without a number, and the rows after it."""
+    """The headings and the rows under them. Before the first number, only titles and the header are left out."""
     rows = split_rows(text, separator)
-    is_data = [any(parse_number(cell, mark) is not None for cell in row.cells for mark in ".,") for row in rows]
-    start = is_data.index(True) if any(is_data) else len(rows)
-    return [heading(cell) for cell in rows[start - 1].cells] if start else [], rows[start:]
+    before = [[heading(cell) for cell in row.cells] for row in takewhile(lambda row: not _holds_a_number(row), rows)]
+    known = [k for k, names in enumerate(before, 1) if set(names) & {*_HEADINGS[0], *_HEADINGS[1]}]
+    start = known[-1] if known else len(before)
+    return before[start - 1] if start else [], rows[start:]
+
+
+def _holds_a_number(row: Row) -> bool:
+    """A cell with digits and no letters counts even if it cannot be read, so that it is never taken for a title."""
+    return any(_is_numeric(cell) for cell in row.cells)
+
+
+def _is_numeric(cell: str) -> bool:
+    is_number = any(parse_number(cell, mark) is not None for mark in ".,")
+    return is_number or (any(map(str.isdigit, cell)) and not any(map(str.isalpha, cell)))
 
 
 def _may_be_one_column(rows: Sequence[Row]) -> bool:
@@ -162,28 +174,22 @@ def _may_be_one_column(rows: Sequence[Row]) -> bool:
 def _columns(header: Sequence[str], rows: Sequence[Row]) -> list[int]:
     """The column of the values, and then that of their probabilities if there is one."""
     values, masses = ([k for k, name in enumerate(header) if name in names] for names in _HEADINGS)
-    filled = sorted({k for row in rows for k, cell in enumerate(row.cells) if cell})
-    others = [k for k in filled if k not in values + masses]
-    unnamed = [k for k in others if k < len(header) and header[k] in _INDEX_HEADINGS]
+    cells = {k: [row.cells[k] for row in rows if row.cells[k:]] for k in range(max(len(row.cells) for row in rows))}
+    others = [k for k in cells if any(cells[k]) and k not in values + masses]
     if values and any(k >= len(header) for k in others):
         raise InputError(f"the rows have more cells than the header; {_NAME_THE_COLUMNS}")
-    if values and masses:
-        others = []
-    elif values:
-        others = [k for k in others if k not in unnamed or (k > values[0] and not header[k])]
+    if values:
+        others = [k for k in others if not masses and any(map(_is_numeric, cells[k]))]
+        others = [k for k in others if header[k] not in _INDEX_HEADINGS or (k > values[0] and not header[k])]
     if len(values + others + masses) > 2:
         raise InputError(f"there are more than two columns; {_NAME_THE_COLUMNS}")
-    if not masses and len(values + others) == 2:
-        # Under a name of its own, the index that pandas saves would pass for values or for counts.
-        first = min(values + others)
-        if first in others and header[1:] and (first in unnamed or _counts_the_rows(rows, first)):
+    if header[1:] and not masses and len(values + others) == 2:
+        numbering = [[str(start + k) for k in range(len(rows))] for start in (0, 1)]
+        if not values and (header[0] in _INDEX_HEADINGS or cells[others[0]] in numbering):
             raise InputError(f"the first column may only number the rows; {_NAME_THE_COLUMNS}")
+        if values and all(map(str.isdigit, cells[others[0]])):
+            raise InputError(f"the column {header[others[0]][:40]!r} may or may not hold counts; {_NAME_THE_COLUMNS}")
     return values + others + masses
-
-
-def _counts_the_rows(rows: Sequence[Row], column: int) -> bool:
-    cells = [row.cells[column : column + 1] for row in rows]
-    return any(cells == [[str(start + k)] for k in range(len(rows))] for start in (0, 1))
 
 
 def _tabled(text: str) -> list[tuple[Any, Any]]:
@@ -197,6 +203,8 @@ def _tabled(text: str) -> list[tuple[Any, Any]]:
             shown = ",".join(next(row.cells for row in rows if len(row.cells) == 2))
             raise InputError(f"{shown[:40]!r} may be a decimal, or a value and its count; {_NAME_THE_COLUMNS}")
         header, rows = _header_and_rows(text, ";")
+    if not rows:
+        raise InputError("no row holds a number")
     if len(rows) > laws.MAX_ATOMS:
         raise InputError(f"the law lists {len(rows)} values; the limit is {laws.MAX_ATOMS}")
     columns = _columns(header, rows)

@@ -88,7 +88,7 @@ def the_map(graph: Mapping[str, Any], article: str = "The") -> str:
     return f"{article} map ({', '.join(map(_layer, telling))})"
 
 
-def widths(sizes: Sequence[int]) -> str:
+def widths(sizes: Sequence[int | str]) -> str:
     """Such as 2 → 8 → 1, without the middle of a long list."""
     if len(sizes) <= 12:
         return " → ".join(map(str, sizes))

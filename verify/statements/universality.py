@@ -1,6 +1,6 @@
 """Claims about universality, and about the images of readouts."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from verify.kernel.core import Statement
@@ -15,11 +15,23 @@ WITH_FLOOR = (
     "flat-direction",
     "flat-image",
     "folded-readout",
+    "homogeneous-core",
     "merging-features",
     "narrow-waist",
     "no-interior-minimum",
+    "pinned-origin",
+    "separate-places",
     "stable-crossing",
 )
+MATRICES = {"dense": "dense layers", "conv": "convolutions"}
+WIRING = {
+    "add": "skips",
+    "concat": "joined branches",
+    "gain": "gains",
+    "layer_norm": "layer norm",
+    "multiply": "gates",
+    "rms_norm": "RMS norm",
+}
 
 
 def _space(space: Any, readout: Mapping[str, Any]) -> str:
@@ -31,15 +43,34 @@ def _space(space: Any, readout: Mapping[str, Any]) -> str:
     return box(space, outputs) + " in every output" * (len(space) == 1 and not outputs)
 
 
+def _activations(expressions: Iterable[Any]) -> list[str]:
+    names = list(dict.fromkeys(formula([expression], 1) for expression in expressions))
+    return names[:4] + ["…"] * (len(names) > 4)
+
+
+def _wired_core(data: Mapping[str, Any]) -> str:
+    layers = data["layers"]
+    matrices = [layer for layer in layers if layer["op"] in ("dense", "conv")]
+    sizes = widths([data["inputs"], *(layer.get("size") or f"{layer['filters']} filters" for layer in matrices)])
+    kinds = " and ".join(dict.fromkeys(MATRICES[layer["op"]] for layer in matrices))
+    parts = _activations(layer["expression"] for layer in layers if layer["op"] == "activation")
+    parts += dict.fromkeys(WIRING[layer["op"]] for layer in layers if layer["op"] in WIRING)
+    if without := sum(not layer["bias"] for layer in matrices):
+        parts.append("no biases" if without == len(matrices) else f"no bias in {without} of them")
+    growth = {"depth": "repeated", "width": "widened"}[data["grow"]]
+    return f"{kinds} {sizes} with {', '.join(parts) or 'no activation'}, each hidden layer {growth} at will"
+
+
 def core(data: Mapping[str, Any]) -> str:
     """The family of networks between the two fixed ends."""
     if data["grow"] == "any":
         return "any universal family of networks"
+    if "layers" in data:
+        return _wired_core(data)
     sizes = widths([data["inputs"], *(layer["width"] for layer in data["hidden"]), data["outputs"]])
     if not data["hidden"]:
         return f"an affine map {sizes}"
-    names = list(dict.fromkeys(formula([layer["activation"]], 1) for layer in data["hidden"]))
-    activations = ", ".join(names[:4] + ["…"] * (len(names) > 4))
+    activations = ", ".join(_activations(layer["activation"] for layer in data["hidden"]))
     return {
         "blocks": f"residual blocks {sizes} with {activations}, repeated at will",
         "depth": f"dense layers {sizes} with {activations}, each hidden layer repeated at will",
@@ -48,7 +79,8 @@ def core(data: Mapping[str, Any]) -> str:
 
 
 def _floor(certificate: Certificate) -> dict[str, Any]:
-    return {"floor": certificate["evidence"]["floor"]} if certificate["rule"] in WITH_FLOOR else {}
+    by = certificate["evidence"]["proof"] if certificate["rule"] == "with-all-biases" else certificate
+    return {"floor": by["evidence"]["floor"]} if by["rule"] in WITH_FLOOR else {}
 
 
 def _end(role: str, graph: Mapping[str, Any]) -> str:
@@ -59,7 +91,8 @@ def _end(role: str, graph: Mapping[str, Any]) -> str:
 def universal(s: Statement) -> str:
     features, readout = s["features"], s["readout"]
     parts = [_end("feature map", features)] if features else []
-    parts += [f"a core of {core(s['core'])}" if s["core"]["hidden"] else f"{core(s['core'])} as the core"]
+    has_layers = s["core"].get("hidden") or s["core"].get("layers")
+    parts += [f"a core of {core(s['core'])}" if has_layers else f"{core(s['core'])} as the core"]
     parts += [_end("readout", readout)] if readout else []
     if readout is None:
         space = euclidean(s["core"]["outputs"])

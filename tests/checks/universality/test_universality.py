@@ -3,6 +3,7 @@ import pytest
 from support.formulas import graph, propose, verdict
 
 import verify
+from verify import reference
 from verify.checks.universality import split
 from verify.maps.graph import Graph, ModelLayer, activation, affine
 
@@ -66,7 +67,7 @@ def test_an_activation_that_imitates_relu_needs_no_more_width(name):
 
 
 def test_two_activations_in_a_row_are_one():
-    model = split(graph((2, 8, RELU, "tanh(x)", 1)), ["(-inf,inf)"])
+    (model,) = split(graph((2, 8, RELU, "tanh(x)", 1)), ["(-inf,inf)"])
     assert (model.features, model.core.hidden[0].activation) == (None, ("tanh", ("relu", "x1")))
 
 
@@ -106,8 +107,52 @@ def test_a_residual_core_needs_room_for_the_input_and_the_output(state, expected
 
 
 def test_a_head_on_other_layers_is_no_core():
-    model = split(graph((2, "sinh(x)", 3)), ["(-inf,inf)"])
-    assert (model.features.outputs, model.core.grow, model.readout) == (3, "any", None)
+    assert split(graph((2, "sinh(x)", 3)), ["(-inf,inf)"]) == []
+    assert [result.verdict for result in answer(2, "sinh(x)", 3)] == ["undecided"]
+
+
+@pytest.mark.parametrize(
+    "subject", ["1/x", "tan(x)", "(x1, 1/(x1 - x2))", (2, "1/x", 8, RELU, 1), (3, "1/x", 1, RELU, 2)]
+)
+def test_a_pole_is_no_collision_and_gives_no_floor(subject):
+    result = verify.check(graph(subject), "universal")[0]
+    assert (result.verdict, "has a pole" in result.reason) == ("refuted", True)
+    assert not {"floor", "witness", "near_collision"} & set(result.fields)
+
+
+@pytest.mark.parametrize(
+    ("readout", "is_repaired"), [("sinh(x)", False), ("softshrink(x)", True), ("(cos(x), sin(x))", True)]
+)
+def test_the_paper_is_cited_only_for_what_it_states(readout, is_repaired):
+    (theorem,) = (name for name in verify.check(readout, "universal", role="readout")[0]["relies_on"] if "3.3" in name)
+    assert theorem.startswith("This project's version" if is_repaired else "Kratsios")
+
+
+@pytest.mark.parametrize(
+    ("first", "expected"),
+    [
+        ("bias = [0, 0, 0]", "proved"),
+        ("name = 'first'", "refuted"),
+        ("bias = [0, 0, 0], trainable = false", "undecided"),
+    ],
+)
+def test_a_file_of_layers_has_the_weights_that_it_writes(tmp_path, first, expected):
+    layers = f'{{op = "affine", weight = [[1], [2], [3]], {first}}}, '
+    layers += '{op = "relu"}, {op = "affine", weight = [[1, 1, 1]]}'
+    (tmp_path / "net.toml").write_text(f"layers = [{layers}]")
+    result = verify.check(tmp_path / "net.toml", "universal")[0]
+    assert (result.verdict, "taken as free" in result.claim) == (expected, expected != "undecided")
+
+
+def test_the_random_features_of_a_reference_network_are_not_trained():
+    generator = np.random.default_rng(0)
+    first, second, last = (
+        reference.Affine(generator.normal(size=(n, m)), np.zeros(n)) for m, n in ((2, 1), (1, 8), (8, 1))
+    )
+    network = reference.FeedForward((second,), last, reference.Activation("relu"))
+    features = reference.RandomFeatures((first,), reference.Activation("tanh"))
+    assert verify.check(network, "universal")[0].verdict == "proved"
+    assert "same features" in verify.check(reference.Model(features, network), "universal")[0].reason
 
 
 def test_a_scalar_formula_is_tried_in_every_role():

@@ -3,9 +3,11 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from flint import fmpq_mat
+
 from verify.certificates import proof
 from verify.checks.findings import Finding, holds, refuted
-from verify.checks.formula.structure import subject_of
+from verify.checks.formula.structure import collected, combination, subject_of, tidy
 from verify.checks.identity import equality
 from verify.checks.readouts.common import onto_prefixes
 from verify.checks.readouts.ranges import infimum
@@ -13,18 +15,20 @@ from verify.checks.scalar.budget import NotFound, attempt
 from verify.checks.scalar.signs import Signs
 from verify.errors import InputError
 from verify.kernel.bounds import at
-from verify.kernel.expressions import negate
+from verify.kernel.expressions import Expression, negate, variable, variables
 from verify.kernel.intervals import LINE, Interval, read_box
 from verify.kernel.rules.formulas.scalar import oriented
 from verify.kernel.rules.readouts.images import COORDINATES, DENSE_IMAGE, chart, coordinate_ranges, read_codomain
 from verify.maps.domain import read_domain
 from verify.maps.graph import Graph
 from verify.maps.numeric import to_float
-from verify.printing import show_domain
+from verify.names import shortened
+from verify.printing import show, show_domain
 
 Space = str | Sequence[str]
 
 CHARTS = ("softmax", "angles", "exp", "stereographic")
+MAX_COMBINED = 128  # outputs
 
 
 class Image(NamedTuple):
@@ -103,4 +107,25 @@ def missed_region(graph: Graph, space: Space) -> Finding | None:
                     level = to_float(values.low if sign > 0 else values.high)
                     reason = f"Output {axis + 1} never goes {'below' if sign > 0 else 'above'} {level:.6g}."
                     return refuted(reason, "missed-region", start=start, output=axis, direction=sign, bound=hint)
+    return None
+
+
+@attempt
+def in_a_hyperplane(graph: Graph, space: Space) -> Finding | None:
+    """A combination of the outputs that is constant, as their terms show."""
+    for start in reversed(graph.cuts()[:-1]) if graph.outputs <= MAX_COMBINED and not isinstance(space, str) else ():
+        last = subject_of(graph.part(start), [LINE])
+        rows = [collected(output) for output in last.outputs]
+        terms = list(dict.fromkeys(term for row in rows for term in row if variables(term)))
+        # Reducing [terms | identity] leaves, in a last row without terms, the combination that cancels them.
+        matrix = [[row.get(term, 0) for term in terms] + [int(row is other) for other in rows] for row in rows]
+        reduced = fmpq_mat(matrix).rref()[0].tolist()[-1]
+        if not any(reduced[: len(terms)]):
+            normal = reduced[len(terms) :]
+            height: Expression = "+", *(("*", str(entry), y) for entry, y in zip(normal, last.outputs, strict=True))
+            level = tidy(height)
+            equal = equality(Signs(), [height], [level], last.box)
+            plane = show(combination([variable(k) for k in range(len(normal))], normal)).replace("x", "y")
+            reason = f"Its outputs lie in the hyperplane {shortened(plane, 120)} = {shortened(show(level), 40)}."
+            return refuted(reason, "image-in-a-hyperplane", start=start, normal=normal, level=level, equal=equal)
     return None

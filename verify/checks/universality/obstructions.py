@@ -7,6 +7,7 @@ import numpy as np
 from flint import fmpq
 
 from verify.certificates import Proof, proof
+from verify.checks.formula.continuity import find_singularity
 from verify.checks.formula.structure import subject_of
 from verify.checks.injectivity.boxes import read_sides
 from verify.checks.readouts import images
@@ -17,7 +18,7 @@ from verify.checks.scalar.monotone import monotonicity
 from verify.checks.scalar.runs import monotone_runs
 from verify.checks.scalar.signs import Signs
 from verify.checks.universality.architecture import Architecture
-from verify.checks.universality.core import enough_width
+from verify.checks.universality.density import enough_width
 from verify.kernel.bounds import at
 from verify.kernel.core import Context
 from verify.kernel.enclosure import enclose
@@ -75,13 +76,23 @@ def merging_features(model: Architecture, lemma: Proof, culprit: str) -> Obstruc
     )
 
 
+def singular_features(model: Architecture) -> Obstruction:
+    found = model.features and find_singularity(subject_of(model.features, read_sides(model.domain)))
+    if not found:
+        raise NotFound
+    cause = f"The feature map {found.describe()}, so no model is defined on the whole domain."
+    return Obstruction(proof("singular-features", proof=found.proof), cause, "", "Give a domain without such points.")
+
+
 def unreachable_targets(model: Architecture) -> Obstruction:
-    found = model.readout and model.space and images.missed_region(model.readout, model.space)
+    if not (model.readout and model.space):
+        raise NotFound
+    found = images.missed_region(model.readout, model.space) or images.in_a_hyperplane(model.readout, model.space)
     if not found:
         raise NotFound
     repair = "Use a readout that is onto, such as PReLU in place of ReLU, or none."
     cause = f"The readout's image is not dense. {found.reason}"
-    return Obstruction(proof("unreachable-targets", proof=found.proof), cause, "a constant beyond that level", repair)
+    return Obstruction(proof("unreachable-targets", proof=found.proof), cause, "a constant away from the image", repair)
 
 
 def _bowl(model: Architecture, features: Proof | None) -> tuple[dict[str, Any], str]:
@@ -185,3 +196,29 @@ def folded_readout(model: Architecture) -> Obstruction:
                 target = f"any function that moves steadily from the readout's value at {a} to that at {b}"
                 return Obstruction(by, cause, target, "Use a monotone readout, or one that has a section.", floor)
     raise NotFound
+
+
+ADD_BIASES = "Give the dense layers biases that can be trained."
+
+
+def pinned_origin(model: Architecture) -> Obstruction:
+    evidence, low, high = two_values(model)
+    target = f"a constant whose output {evidence['output'] + 1} is about {low} or {high}, whichever is further off"
+    cause = "No bias moves the origin: the core takes 0 to 0, whatever its weights."
+    target = target if model.readout else "the constant 1"
+    return Obstruction(proof("pinned-origin", **evidence), cause, target, ADD_BIASES, evidence["floor"])
+
+
+def homogeneous_core(model: Architecture) -> Obstruction:
+    evidence, _, _ = two_values(model)
+    cause = "Without biases, and with activations like ReLU, every model has f(tx) = t f(x) for t > 0."
+    target = "any function that is 1 at a point, and 0 further out on the ray through it"
+    return Obstruction(proof("homogeneous-core", **evidence), cause, target, ADD_BIASES, evidence["floor"])
+
+
+def separate_places(model: Architecture) -> Obstruction:
+    evidence, low, high = two_values(model)
+    cause = "Every convolution is 1×1, so no output depends on the input at another place."
+    target = f"any function whose output {evidence['output'] + 1} goes from {low} to {high} when another place changes"
+    repair = "Add a dense layer on the flattened channels, or check one place alone with --input-shape."
+    return Obstruction(proof("separate-places", **evidence), cause, target, repair, evidence["floor"])

@@ -64,6 +64,15 @@ class _Reader:
             x = x if part is None else self.read(part, x)
         return x
 
+    @staticmethod
+    def dense(builder: Builder, x: Signal, *weights: Any) -> Signal:
+        """A matrix, and a bias if one is given, that training may choose freely."""
+        own = [np.array(array) for array in weights]
+        builder.parameters, builder.trained = [*builder.parameters, *own], True
+        y = operations.linear(builder, x, *own)
+        builder.trained = False
+        return y
+
     def radial(self, name: str, c: float, x: Signal) -> Signal:
         """Exp or Log at the origin of the ball."""
         root = "sqrt", number(c)
@@ -91,13 +100,15 @@ class _Reader:
             return self.function(part, x)
         match part:
             case reference.Affine():
-                return operations.linear(self.label("affine"), x, part.weight, part.bias)
+                return self.dense(self.label("affine"), x, part.weight, part.bias)
             case reference.Activation():
                 return pointwise.apply(self.label(part.name), _activation(part), x)
             case reference.FeedForward():
                 return self.chain(x, *(item for layer in part.hidden for item in (layer, part.activation)), part.output)
             case reference.RandomFeatures():
-                return self.chain(x, *(item for layer in part.layers for item in (layer, part.activation)))
+                for layer in part.layers:  # drawn once, and never trained
+                    x = self.read(part.activation, operations.linear(self.label("affine"), x, layer.weight, layer.bias))
+                return x
             case reference.ExpLayers():
                 for generator, bias in zip(part.generators, part.biases, strict=True):
                     weights = {"generator": np.asarray(generator), "bias": np.broadcast_to(bias, x.shape)}
@@ -116,10 +127,8 @@ class _Reader:
                     )
                 return self.read(part.output, x)
             case reference.ResidualBlock():
-                neuron = operations.linear(
-                    self.label("residual block"), x, np.reshape(part.u, (1, -1)), np.ravel(part.b)
-                )
-                step = operations.linear(
+                neuron = self.dense(self.label("residual block"), x, np.reshape(part.u, (1, -1)), np.ravel(part.b))
+                step = self.dense(
                     self.builder, pointwise.apply(self.builder, ("relu", X), neuron), np.reshape(part.v, (-1, 1))
                 )
                 return self.builder.layer("add", [x, step], x.shape)

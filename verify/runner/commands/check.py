@@ -73,7 +73,7 @@ def check(
     work: Callable[[int], list[Proposal]]
     if property == "universal":
         others = graph.formula is not None and graph.inputs == graph.outputs == 1 and role is None
-        work = partial(_universal, _architecture(graph, box, role, core, space), others)
+        work = partial(_universal, graph, _architectures(graph, box, role, core, space), others)
     elif section is not None:
         work = partial(_alone, readout_proposals.given_section, graph, box, read_section(section, graph))
     elif property == "section":
@@ -121,18 +121,22 @@ def _require_defined(graph: Graph, domain: Domain) -> None:
         raise InputError(f"on {shortened(show_domain(domain), 120)} the formula {found.describe()}; {advice}")
 
 
-def _architecture(
+def _architectures(
     graph: Graph, domain: Domain, role: str | None, core: Sequence[str | int] | None, space: str | None
-) -> Architecture:
+) -> list[Architecture]:
     if core is not None and (role is not None or isinstance(core, str) or len(core) != 2):
         raise InputError("--core takes the first and the last layer of the core, and does not go with --as")
-    places = None if core is None else (locate(graph, core[0], "--core")[0], locate(graph, core[1], "--core")[1])
-    model = universality.split(graph, domain, role, places)
-    if space is None:
-        return model
-    if model.readout is None:
+    if core is not None:
+        span = locate(graph, core[0], "--core")[0], locate(graph, core[1], "--core")[1]
+        models = [universality.around_core(graph, domain, span)]
+    else:
+        models = universality.split(graph, domain) if role is None else [universality.in_role(graph, domain, role)]
+    if space is None or not models:
+        return models
+    if models[0].readout is None:
         raise InputError("--space says where a readout's targets lie, and nothing follows the core")
-    return replace(model, space=read_targets(space, model.readout.outputs))
+    targets = read_targets(space, graph.outputs)
+    return [replace(model, space=targets) for model in models if model.readout]
 
 
 def _injective(graph: Graph, domain: Domain, seed: int) -> list[Proposal]:
@@ -148,12 +152,12 @@ def _covering(graph: Graph, domain: Domain, seed: int) -> list[Proposal]:
     return [readouts.covering(graph, domain, seed), *readout_proposals.covering_details(graph, domain, seed)]
 
 
-def _universal(model: Architecture, other_roles: bool, seed: int) -> list[Proposal]:
+def _universal(graph: Graph, models: list[Architecture], other_roles: bool, seed: int) -> list[Proposal]:
     """A function of one variable could be meant in any role, so the other two follow the answer."""
-    found = universality.universality(model, seed)
-    if not other_roles or model.features is None:
-        return found
-    for role in ("activation", "readout"):
-        other = universality.split(model.features, model.domain, role)
+    if not models:
+        return [universality.without_a_core(graph)]
+    found = universality.universality(models, seed)
+    for role in ("activation", "readout") if other_roles else ():
+        other = universality.in_role(graph, models[0].domain, role)
         found.append(replace(universality.conclusion(other, seed), id=f"universal-as-{role}"))
     return found

@@ -7,7 +7,7 @@ from verify.checks.readouts.images import read_targets
 from verify.checks.readouts.proposals import covering, lifts, local_injectivity, winding
 from verify.checks.readouts.sections import read_section
 from verify.checks.universality import Architecture, conclusion
-from verify.checks.universality.architecture import Core, Hidden
+from verify.checks.universality.cores import Core, Hidden
 from verify.kernel.intervals import MAX_DIMENSION
 from verify.maps.case_graph import read_graph
 from verify.maps.spec import Spec

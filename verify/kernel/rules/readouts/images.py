@@ -19,7 +19,7 @@ from verify.kernel.expressions import (
 )
 from verify.kernel.graph import Map, read_map, read_sides
 from verify.kernel.intervals import LINE, ONE, ZERO, Interval
-from verify.kernel.numbers import integer
+from verify.kernel.numbers import integer, rational
 from verify.kernel.rejection import require
 from verify.kernel.rules.formulas.identity import require_equal
 from verify.kernel.rules.formulas.scalar import oriented
@@ -120,6 +120,20 @@ def missed_region(statement: Statement, evidence: Evidence, context: Context) ->
     axis = integer(evidence["output"], 0, graph.outputs - 1)
     values = oriented(bound(last.outputs[axis], last.box, evidence["bound"], context), evidence["direction"])
     require(bool(oriented(sides[axis % len(sides)], evidence["direction"]).low < values.low), "nothing may be missed")
+
+
+@refutes("image-in-a-hyperplane", DENSE_IMAGE)
+def image_in_a_hyperplane(statement: Statement, evidence: Evidence, context: Context) -> None:
+    """A combination of the last layers' outputs is constant, so the image lies in a hyperplane, as no box does."""
+    graph = read_map(statement["map"], context)
+    read_codomain(statement["space"], graph.outputs)
+    require(not isinstance(statement["space"], str), "the space is not a box")
+    last = read_as_formula({"map": graph.part(evidence["start"], len(graph.layers))}, context)
+    normal = [rational(entry) for entry in evidence["normal"]]
+    require(any(entry != 0 for entry in normal), "the normal is zero")
+    height: Expression = "+", *(("*", str(entry), y) for entry, y in zip(normal, last.outputs, strict=True))
+    level = context.expression(evidence["level"], 0)
+    require_equal([height], [level], last.box, evidence["equal"], context)
 
 
 @proves("collared-faces", COLLARED)

@@ -3,7 +3,7 @@
 from flint import fmpq
 
 from verify.kernel.bounds import at, bound, value
-from verify.kernel.claims import INJECTIVE
+from verify.kernel.claims import CONTINUOUS, INJECTIVE
 from verify.kernel.core import Context, Evidence, Statement, refutes
 from verify.kernel.expressions import subtract, variable
 from verify.kernel.graph import expressions
@@ -22,7 +22,7 @@ def _require_floor(evidence: Evidence, *gaps: Interval) -> None:
     require(bool(floor > 0) and all(gap.low >= floor for gap in gaps), "the error may be below that floor")
 
 
-def _require_two_values(model: Architecture, evidence: Evidence, context: Context) -> None:
+def require_two_values(model: Architecture, evidence: Evidence, context: Context) -> None:
     """One output of the readout is higher at the point `high` than at `low`, by twice the floor."""
     size = model.core.outputs
     context.spend(10 * size)
@@ -36,15 +36,22 @@ def _require_two_values(model: Architecture, evidence: Evidence, context: Contex
 @refutes("merging-features", UNIVERSAL)
 def merging_features(statement: Statement, evidence: Evidence, context: Context) -> None:
     """Theorem 3.4: no model separates two inputs that the feature map merges, and some target does."""
-    model = read_architecture(statement, context)
+    model = read_architecture(statement, context, any_core=True)
     context.derive(INJECTIVE(model.features, model.sides), "refuted", evidence["proof"])
-    _require_two_values(model, evidence, context)
+    require_two_values(model, evidence, context)
+
+
+@refutes("singular-features", UNIVERSAL)
+def singular_features(statement: Statement, evidence: Evidence, context: Context) -> None:
+    """Where the feature map has no value, no model has one."""
+    model = read_architecture(statement, context, any_core=True)
+    context.derive(CONTINUOUS(model.features, model.sides), "refuted", evidence["proof"])
 
 
 @refutes("unreachable-targets", UNIVERSAL)
 def unreachable_targets(statement: Statement, evidence: Evidence, context: Context) -> None:
     """A constant target away from the readout's image cannot be approached."""
-    model = read_architecture(statement, context)
+    model = read_architecture(statement, context, any_core=True)
     context.derive(DENSE_IMAGE(model.readout, statement["space"]), "refuted", evidence["proof"])
 
 
@@ -55,7 +62,7 @@ def _narrow(statement: Statement, evidence: Evidence, context: Context) -> Archi
     if model.features:
         context.derive(INJECTIVE(model.features, model.sides), "proved", evidence["features"])
     context.cite(OPEN_IMAGE)
-    _require_two_values(model, evidence, context)
+    require_two_values(model, evidence, context)
     return model
 
 
@@ -116,7 +123,7 @@ def folded_readout(statement: Statement, evidence: Evidence, context: Context) -
 
     For that, ρ must stay above ρ(a) from p on, and below ρ(b) up to q, each by the floor.
     """
-    model = read_architecture(statement, context)
+    model = read_architecture(statement, context, any_core=True)
     require(model.readout is not None and model.core.outputs == 1, "this needs a readout of one variable")
     assert model.readout is not None
     (function,) = expressions(model.readout, context)

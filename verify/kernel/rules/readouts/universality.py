@@ -3,7 +3,8 @@
 The feature map and the readout are fixed, and either may be null. The core has free weights: it is
 `{"inputs", "outputs", "hidden": [{"width", "activation"}, ...], "grow"}`. With "grow": "depth" each hidden layer may be
 repeated, with "width" each may be widened, and with "any" the core is any family that is dense. With "blocks" it is an
-affine map to R^width, any number of blocks z + Vσ(Uz + b), and an affine map.
+affine map to R^width, any number of blocks z + Vσ(Uz + b), and an affine map. A core with skips, gates or
+normalisations, or without biases, has `layers` in place of `hidden`, as `wiring.py` reads them.
 """
 
 from collections.abc import Sequence
@@ -21,6 +22,7 @@ from verify.kernel.rejection import require
 from verify.kernel.rules.approximation.floors import RELU, degree
 from verify.kernel.rules.formulas.scalar import direction
 from verify.kernel.rules.readouts.images import AVOIDABLE, COLLARED, read_codomain
+from verify.kernel.rules.readouts.wiring import is_wired, read_wiring
 
 # The models are continuous maps from the domain to the space, and are dense among all such maps. A null space is the
 # readout's image.
@@ -72,8 +74,13 @@ class Architecture:
         return self.features.inputs if self.features else self.core.inputs
 
 
-def read_architecture(statement: Statement, context: Context) -> Architecture:
-    core = read_core(statement["core"], context)
+def read_architecture(statement: Statement, context: Context, any_core: bool = False) -> Architecture:
+    """A wired core is rejected, unless the rule holds for `any_core`. It then sees the core's two sizes alone."""
+    if any_core and is_wired(statement["core"]):
+        wiring = read_wiring(statement["core"], context)
+        core = Core(wiring.inputs, wiring.layers[wiring.last].size, [], [], wiring.grow)
+    else:
+        core = read_core(statement["core"], context)
     features, readout = (
         None if statement[k] is None else read_map(statement[k], context) for k in ("features", "readout")
     )
@@ -86,7 +93,7 @@ def read_architecture(statement: Statement, context: Context) -> Architecture:
     return Architecture(features, sides, core, readout)
 
 
-def _require_passes(activation: Expression, evidence: Evidence, context: Context) -> None:
+def require_passes(activation: Expression, evidence: Evidence, context: Context) -> None:
     """It is continuous on R and smooth with a non-zero slope on a window, where it can imitate the identity."""
     bound(activation, [LINE], evidence["defined"], context)
     window = read_box([evidence["window"]])
@@ -124,7 +131,7 @@ def _working_layer(statement: Statement, evidence: Evidence, context: Context) -
     """The hidden layer that does the approximating, once every layer is shown able to pass values on."""
     core = read_core(statement["core"], context)
     for activation, given in zip(dict.fromkeys(core.activations), evidence["passes"], strict=True):
-        _require_passes(activation, given, context)
+        require_passes(activation, given, context)
     return core, integer(evidence["layer"], 0, len(core.widths) - 1)
 
 
@@ -182,24 +189,26 @@ def pointwise_function(graph: Map) -> Expression:
 @proves("regular-ends", UNIVERSAL)
 def regular_ends(statement: Statement, evidence: Evidence, context: Context) -> None:
     """The repaired Theorems 3.3 and 3.10. A box is connected, simply connected and locally path-connected."""
-    model, space = read_architecture(statement, context), statement["space"]
+    model, space = read_architecture(statement, context, any_core=True), statement["space"]
     if model.core.grow != "any":
         context.derive(DENSE_CORE(statement["core"]), "proved", evidence["core"])
     if model.features:
         context.derive(INJECTIVE(model.features, model.sides), "proved", evidence["features"])
-    theorem = "Theorem 3.3"
+    theorem, repairs = "Theorem 3.3", []
     if model.readout and "monotone" in evidence:
         direction(pointwise_function(model.readout), LINE, evidence["monotone"], context, strict=False)
         require("avoidable" not in evidence, "the dimension count needs a section")
-        theorem += ", with the inverse of ρ(t) ± εt in place of a section"
+        repairs = ["the inverse of ρ(t) ± εt in place of a section"]
     elif model.readout:
         lifts = COVERING if evidence["covering"] else SECTION
         context.derive(lifts(model.readout, [LINE]), "proved", evidence["readout"])
-        theorem += ", with the domain locally path-connected" if lifts is COVERING else ""
+        repairs = ["the domain locally path-connected"] if lifts is COVERING else []
     if space is not None and "avoidable" in evidence:
         require(not evidence["covering"], "the dimension count needs a section")
         context.derive(AVOIDABLE(model.readout, space, model.inputs), "proved", evidence["avoidable"])
-        theorem = "Theorem 3.10, with dim S < dim Y − m"
+        theorem, repairs = "Theorem 3.10", ["dim S < dim Y − m"]
     elif space is not None:
         context.derive(COLLARED(model.readout, space), "proved", evidence["collared"])
-    context.cite(f"{PAPER}, {theorem}")
+    # The paper does not state the repaired theorems, so it is not cited for them.
+    ours = f"This project's version (docs/rules/universality.md) of {theorem} of {PAPER}, with {' and '.join(repairs)}"
+    context.cite(ours if repairs else f"{PAPER}, {theorem}")

@@ -10,7 +10,7 @@ from verify.checks.findings import Finding, proved
 from verify.checks.scalar import points, rewriting, tails
 from verify.checks.scalar.budget import NotFound, attempt
 from verify.checks.scalar.signs import Signs
-from verify.checks.universality.architecture import Core
+from verify.checks.universality.cores import Core
 from verify.kernel.bounds import at, hinted_branches
 from verify.kernel.expressions import Expression, derivative, read_expression, subtract
 from verify.kernel.intervals import INFINITY, LINE, ONE, ZERO, Interval
@@ -21,7 +21,7 @@ from verify.printing import show
 PROBES = [fmpq(k, 8) for k in (9, -7, 3, 0, 21, -19, 80, -80)]
 
 
-def _passes(signs: Signs, activation: Expression) -> dict[str, Any]:
+def passes(signs: Signs, activation: Expression) -> dict[str, Any]:
     defined = signs.defined(activation, [LINE]).hint
     for centre in [*PROBES, *map(points.rational_of, points.grid(LINE)[::16])]:
         window = [Interval(centre, centre + fmpq(1, 2**30))]
@@ -101,10 +101,10 @@ def enough_width(core: Core, activation: Expression) -> int:
 def prove_dense(core: Core) -> Finding:
     signs = Signs()
     activations = [read_expression(layer.activation, 1) for layer in core.hidden]
-    passes = [_passes(signs, activation) for activation in dict.fromkeys(activations)]
+    passing = [passes(signs, activation) for activation in dict.fromkeys(activations)]
     widths, least = [layer.width for layer in core.hidden], core.inputs + core.outputs
     for index, (layer, activation) in enumerate(zip(core.hidden, activations, strict=True)):
-        name, given = show(layer.activation, "x"), {"passes": passes, "layer": index}
+        name, given = show(layer.activation, "x"), {"passes": passing, "layer": index}
         carried = (
             min([*widths[:index], core.inputs]) == core.inputs and min([*widths[index:], core.outputs]) == core.outputs
         )
