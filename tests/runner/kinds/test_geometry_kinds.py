@@ -77,6 +77,26 @@ def test_every_manifold_has_numerical_round_trips(manifold, order, run):
     assert run("round-trip", *fields, 'method = "float32"').verdict == "supported"
 
 
+def test_a_subspace_may_come_back_in_another_basis():
+    assert bundled_result("round-trips/grassmann/exp-log").verdict == "proved"
+
+
+def test_a_round_trip_that_ends_in_another_subspace_is_refuted(monkeypatch):
+    right = oracle.operation
+
+    def short_log(x, y):
+        return [[entry - entry / 10**40 for entry in row] for row in right("grassmann.log")(x, y)]
+
+    monkeypatch.setattr(oracle, "operation", lambda name: short_log if name == "grassmann.log" else right(name))
+    assert bundled_result("round-trips/grassmann/exp-log").verdict == "refuted"
+
+
+@pytest.mark.parametrize("manifold", ["grassmann", "quaternion"])
+def test_another_basis_past_the_cut_locus_is_no_breakdown(manifold, run):
+    result = run("round-trip", f'manifold = "{manifold}"', 'order = "exp-log"', "radius = 1", 'method = "float32"')
+    assert [limit["radius"] for limit in result["breakdown"]] == [None] * 4
+
+
 @pytest.mark.parametrize(
     ("lines", "verdict"),
     [

@@ -75,6 +75,9 @@ def floating(space: Space, order: str, dtype: str, radius: float, digits: int, s
     radii = np.unique(
         [*RADII * space.unit, radius, radius / 2, *(cut_locus * NEAR_CUT_LOCUS if cut_locus < np.inf else [])]
     )
+    if order == "exp-log" and space.manifold.any_basis:
+        # Past the cut locus the right point comes back in another basis, which is no error.
+        radii = radii[radii < space.cut_locus]
     errors = {each: np.array([ray.errors(radii, each) for ray in rays]) for each in DTYPES}
     sweep = Sweep(radii, errors, cache(rays[0].condition))
     fields = sweep.fields(f"{EQUATIONS[order]} on {space}", cut_locus)

@@ -81,7 +81,12 @@ def terms(space: Space, order: str, between: str | None = None) -> tuple[Term, T
     # In a group, the exact point is itself found by a round trip, so the one that is compared must start from it.
     halfway = call(space, inner, x, exact_point(space, start) if space.manifold.group and inner == "log" else start)
     trip = call(space, outer, x, [between, halfway] if between else halfway)
-    return trip, exact_tangent(space, x, start) if inner == "exp" else exact_point(space, start)
+    if inner == "exp":
+        return trip, exact_tangent(space, x, start)
+    if space.manifold.any_basis and space.manifold.embedded:
+        # Exp may return any basis of y's subspace. The spans are equal exactly when projecting y onto Exp's leaves y.
+        return ["subtract", start, call(space, "tangent", trip, start)], start
+    return trip, exact_point(space, start)
 
 
 def high_precision(space: Space, order: str, radius: float, count: int, digits: int, seed: int) -> Proposal:
