@@ -52,7 +52,7 @@ def test_a_pickle_is_never_loaded(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("subject", "cause"), [("nowhere.onnx", "no file"), ("x +", "column 4"), (len, "cannot check")]
+    ("subject", "cause"), [("nowhere.onnx", "no file"), ("x +", "column 4"), (int, "cannot check")]
 )
 def test_other_subjects_are_refused(subject, cause):
     with pytest.raises(InputError, match=cause):

@@ -17,6 +17,7 @@ from verify.kernel.claims import COVERING, INJECTIVE, LOCALLY_INJECTIVE, SECTION
 from verify.maps.domain import read_domain
 from verify.maps.formula import read_formula
 from verify.maps.graph import Graph, ModelLayer, activation, affine
+from verify.maps.subject import read_way_back
 
 LINE = "(-inf,inf)"
 RADIUS = "sqrt(x1^2 + x2^2)"
@@ -76,7 +77,8 @@ def propose(question, *subject):
     if question == "universal":
         return universality.conclusion(architecture(**dict(subject)), 0)
     if question == "given":
-        return proposals.given_section(*on_domain(subject[0]), read_formula(subject[1]), 0)
+        graph, domain = on_domain(subject[0])
+        return proposals.given_section(graph, domain, read_way_back(subject[1], graph, "a section"), 0)
     if question in ("identity", "inequality"):
         left, domain = on_domain(subject[0])
         return getattr(relations, question)(left.formula, read_formula(subject[1]), domain, 0)

@@ -51,7 +51,7 @@ def attempt(search: Callable[P, T]) -> Callable[P, T | None]:
         try:
             with ctx.workprec(PRECISION), np.errstate(all="ignore"):
                 return search(*arguments, **options)
-        except Rejected:
+        except (Rejected, np.linalg.LinAlgError):  # a factorisation fails where the floats overflowed
             return None
 
     return run

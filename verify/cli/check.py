@@ -16,13 +16,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--dtype", metavar="T", help="also look for collisions in float64, float32, float16 or bfloat16"
     )
-    parser.add_argument("--section", metavar="FORMULA", help="check this section, a formula in the outputs")
+    parser.add_argument("--section", metavar="G", help="check this section: a formula in the outputs, or a file")
     part = parser.add_argument_group("models")
     part.add_argument("--from", dest="start", metavar="LAYER", help="the first layer to keep, by name or number")
     part.add_argument("--to", dest="stop", metavar="LAYER", help="the last layer to keep")
     part.add_argument(
         "--input-shape", metavar="SHAPE", help="of one sample, such as 3,32,32, if the file leaves it open"
     )
+    part.add_argument("--output", metavar="K", help="which of several outputs is meant, from 0, or all")
     split = parser.add_argument_group("universality")
     split.add_argument(
         "--as", dest="role", metavar="ROLE", help="take the whole subject as features, activation or readout"
@@ -42,6 +43,7 @@ def run(arguments: argparse.Namespace) -> int:
         "start",
         "stop",
         "input_shape",
+        "output",
         "dtype",
         "section",
         "role",

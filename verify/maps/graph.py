@@ -22,8 +22,11 @@ from verify.kernel.expressions import Expression
 from verify.kernel.intervals import MAX_DIMENSION
 from verify.kernel.numbers import Tensor
 from verify.maps import forward
+from verify.maps.agreement import Original
 from verify.maps.formula import Formula
 from verify.maps.numeric import Floats
+from verify.names import shortened
+from verify.tape.data import Frame
 
 UNKNOWN = "unknown"
 
@@ -48,6 +51,7 @@ class ModelLayer:
     trained: bool = False
     free: frozenset[str] = frozenset()
     shared_bias: bool = False  # training moves the bias though it is not free, so even at 0 it is not absent
+    line: Frame | None = None  # of the user's source
     # The kernel's reading, shared by every renumbered copy of the layer.
     cache: dict[tuple[int, ...], kernel.Layer] = field(default_factory=dict, repr=False)
 
@@ -137,6 +141,9 @@ class Graph:
     or gives None; it does not travel to other processes. `ends` are the values at which `--from` and `--to` cut,
     where the reader found them, and `domain` is the text of the domain that came with the map. A file does not
     say which weights are trainable, so for one `free_is_assumed`.
+
+    `original` is the whole model, against which the reading is confirmed; it does not travel either. A part of it
+    `starts_inside` if its input is not the model's.
     """
 
     inputs: int
@@ -147,6 +154,8 @@ class Graph:
     ends: Mapping[str, int] = field(default_factory=dict)
     domain: str | None = None
     free_is_assumed: bool = False
+    original: Original | None = None
+    starts_inside: bool = False
 
     def __post_init__(self) -> None:
         wired = (
@@ -157,7 +166,8 @@ class Graph:
         _ = self.exact  # refuses a graph whose shapes do not fit
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name not in ("exact", "sizes")} | {"run": None}
+        kept = {name: value for name, value in vars(self).items() if name not in ("exact", "sizes")}
+        return kept | {"run": None, "original": None}
 
     @staticmethod
     def chain(inputs: int, layers: Iterable[ModelLayer]) -> "Graph":
@@ -201,8 +211,12 @@ class Graph:
 
     @property
     def unknown(self) -> list[str]:
-        """The operators that were not understood. A graph with any has no statement."""
-        return list(dict.fromkeys(layer["operator"] for layer in self.layers if layer.op == UNKNOWN))
+        """The operators that were not understood, and where each first occurs. A graph with any has no statement."""
+        lines: dict[str, Frame | None] = {}
+        for layer in self.layers:
+            if layer.op == UNKNOWN:
+                lines.setdefault(shortened(layer["operator"], 200), layer.line)
+        return [f"{name} (at {line.file}:{line.line})" if line else name for name, line in lines.items()]
 
     def statement(self) -> dict[str, Any]:
         """The map as a certificate holds it."""
@@ -235,9 +249,12 @@ class Graph:
         shape = self.layers[start - 1].shape if start else self.input_shape
         run = self.run if start == 0 and stop == len(self.layers) else None
         domain = None if start else self.domain
-        return replace(
-            self, inputs=self.sizes[start], layers=renumbered, input_shape=shape, run=run, ends={}, domain=domain
-        )
+        changes: dict[str, Any] = {
+            "input_shape": shape,
+            "domain": domain,
+            "starts_inside": self.starts_inside or start > 0,
+        }
+        return replace(self, inputs=self.sizes[start], layers=renumbered, run=run, ends={}, **changes)
 
     def cuts(self) -> list[int]:
         return cuts(self.exact)

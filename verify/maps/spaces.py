@@ -97,6 +97,14 @@ def read_space(text: str | None, inputs: int | None = None, ends: Ends = "exact"
     return space
 
 
+def written_shape(text: str | None) -> Shape | None:
+    """The shape that the text itself gives. A bare interval or name gives none, and neither does a faulty text."""
+    try:
+        return read_space(text, ends="inwards").shape or None
+    except InputError:
+        return None
+
+
 def require_shape(space: Space, shape: Shape) -> None:
     """Refuses a space that does not fit arrays of this shape. Axes of length 1 do not count, and a flat box or a flat
     array fits whatever has as many entries."""

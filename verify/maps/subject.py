@@ -13,7 +13,7 @@ from verify.errors import InputError
 from verify.maps.case_graph import read_graph
 from verify.maps.formula import read_formula
 from verify.maps.graph import Graph
-from verify.maps.models.ends import START, STOP, Wanted, is_inside
+from verify.maps.models.ends import ALL, START, STOP, Request, is_inside
 from verify.maps.models.reference_reader import is_reference, read_reference
 from verify.maps.spec import Spec, suggestion
 from verify.maps.steps import steps
@@ -29,14 +29,28 @@ EXPORT = """Export the model to ONNX where its class is defined, and check that 
 Place = str | int | None
 
 
-def read_subject(subject: Any, start: Place = None, stop: Place = None, input_shape: Any = None) -> Graph:
+def read_subject(
+    subject: Any,
+    start: Place = None,
+    stop: Place = None,
+    input_shape: Any = None,
+    output: Place = None,
+    likely_shape: tuple[int, ...] | None = None,
+) -> Graph:
     """The map of a formula, an ONNX or TOML file, a torch module, a reference network or a graph, on one sample.
 
     `start` and `stop` name the first and last layer to keep, or number them from 1. In an ONNX file they may also
     name the tensors at which to cut. `input_shape` is that of one sample, such as (3, 32, 32) or "3,32,32".
+    `output` says which of several outputs is meant, from 0, or is "all". `likely_shape`, that of the domain, serves
+    a subject that leaves its input's shape open.
     """
-    wanted = {flag: place.strip() for flag, place in ((START, start), (STOP, stop)) if isinstance(place, str)}
-    graph = _read(subject, _read_shape(input_shape), wanted)
+    names = {flag: place.strip() for flag, place in ((START, start), (STOP, stop)) if isinstance(place, str)}
+    request = Request(_read_shape(input_shape), names, _read_output(output), stop is not None, likely_shape)
+    graph = _read(subject, request)
+    if graph.original is None or (request.ends_early and STOP not in graph.ends):
+        if request.output == 0 and graph.formula and graph.outputs > 1:
+            raise InputError("--output picks among a model's tensors; of a formula, write the coordinate that is meant")
+        request.picked([graph], "the map")
     needed = graph.part()
     if start is None and stop is None:
         return needed
@@ -46,11 +60,24 @@ def read_subject(subject: Any, start: Place = None, stop: Place = None, input_sh
         raise InputError("nothing lies between --from and --to: give the earlier layer first")
     if not graph.is_part(first, last):
         raise InputError(f"a skip connection goes around {start}, so what follows is no function of it; start earlier")
-    notes = tuple(note for note in graph.notes if stop is None or "--to" not in note)
     part = graph.part(first, last)
     labels = [layer.label for layer in part.exact.layers if layer.op != "constant"] or ["a constant"]
     span = shortened(" to ".join(dict.fromkeys([labels[0], labels[-1]])), 200)
-    return replace(part, notes=(*notes, f"The part that is judged is {span}."))
+    return replace(part, notes=(*graph.notes, f"The part that is judged is {span}."))
+
+
+def read_way_back(subject: Any, graph: Graph, role: str) -> Graph:
+    """Any subject that leads from the outputs of a map to its inputs, in the role of its section or its inverse."""
+    shape = graph.layers[-1].shape or (graph.outputs,)
+    back = read_subject(subject, output=0 if callable(subject) else None, likely_shape=shape)
+    if back.formula and back.inputs < graph.outputs:  # a formula need not mention its last variables
+        back = Graph.of_formula(replace(back.formula, inputs=graph.outputs))
+    if (back.inputs, back.outputs) != (graph.outputs, graph.inputs):
+        raise InputError(
+            f"{role} of this map has {graph.inputs} outputs, and its variables are x1 to x{graph.outputs}; "
+            f"this one has {back.inputs} inputs and {back.outputs} outputs"
+        )
+    return back
 
 
 def locate(graph: Graph, place: str | int, flag: str) -> tuple[int, int]:
@@ -80,7 +107,14 @@ def _read_shape(given: Any) -> tuple[int, ...] | None:
     return tuple(map(int, words))
 
 
-def _read(subject: Any, shape: tuple[int, ...] | None, wanted: Wanted) -> Graph:
+def _read_output(given: Place) -> int | str | None:
+    word = str(given).strip().lower()
+    if given is not None and word != ALL and not re.fullmatch("[0-9]{1,6}", word):
+        raise InputError(f"--output takes a number from 0, or {ALL}, not {shortened(word, 40)!r}")
+    return None if given is None else ALL if word == ALL else int(word)
+
+
+def _read(subject: Any, request: Request) -> Graph:
     if isinstance(subject, Graph):
         return subject
     if isinstance(subject, str) and not re.search(r"\.[A-Za-z]{2}\w*$|\.h5$", subject.strip()):
@@ -91,22 +125,22 @@ def _read(subject: Any, shape: tuple[int, ...] | None, wanted: Wanted) -> Graph:
                 raise
     if isinstance(subject, str | os.PathLike):
         try:
-            return _read_file(Path(subject), shape, wanted)
+            return _read_file(Path(subject), request)
         except OSError as error:
             raise InputError(
                 f"cannot read {shortened(str(error.filename or subject), 200)}: {error.strerror}"
             ) from None
     if is_reference(subject):
-        return read_reference(subject, shape)
-    if "torch" in sys.modules and isinstance(subject, sys.modules["torch"].nn.Module):
-        from verify.maps.models.torch_reader import read_module
+        return read_reference(subject, request)
+    if "torch" in sys.modules and callable(subject) and not isinstance(subject, type):
+        from verify.maps.models.torch_reader import read_torch
 
-        return read_module(subject, shape, wanted)
-    kinds = "a formula, an ONNX or TOML file, a torch module or a network of verify.reference"
+        return read_torch(subject, request)
+    kinds = "a formula, an ONNX or TOML file, a torch module or function, or a network of verify.reference"
     raise InputError(f"cannot check a {type(subject).__name__}; give {kinds}")
 
 
-def _read_file(path: Path, shape: tuple[int, ...] | None, wanted: Wanted) -> Graph:
+def _read_file(path: Path, request: Request) -> Graph:
     suffix, shown = path.suffix.lower(), shortened(str(path), 200)
     if suffix not in PICKLES and not path.is_file():
         raise InputError(f"{shown} is not a file" if path.exists() else f"there is no file {shown}")
@@ -116,11 +150,11 @@ def _read_file(path: Path, shape: tuple[int, ...] | None, wanted: Wanted) -> Gra
         raise InputError(f"{shown} holds weights, but not the model's layers. {EXPORT}")
     if suffix == ".toml":
         return _read_case(path)
-    if find_spec("onnx") is None:
-        raise InputError('reading an ONNX file needs the onnx package: pip install ".[onnx]" in the project\'s folder')
+    if missing := [name for name in ("onnx", "onnxruntime") if find_spec(name) is None]:
+        raise InputError(f'an ONNX file needs {" and ".join(missing)}: pip install ".[onnx]" in the project\'s folder')
     from verify.maps.models.onnx_reader import read_onnx
 
-    return read_onnx(path, shape, wanted)
+    return read_onnx(path, request)
 
 
 def _starts_like_a_pickle(path: Path) -> bool:

@@ -38,6 +38,7 @@ class Folder:
         self._state = path / STATE
         self._scratch = self._state / "scratch"
         self._kept: set[str] = set()
+        self._discarded: set[str] = set()
         self._lock = FileLock(self._state / "lock", timeout=0)
         with self.writing():
             for name in ("", "lock", "scratch", "written", "journal"):
@@ -109,6 +110,10 @@ class Folder:
                     inside(self.path, name)
                     self._replace(name, self._stage(name, content))
 
+    def discard(self) -> None:
+        """The files that were added go when the report is published."""
+        self._discarded, self._kept = self._discarded | self._kept, set()
+
     def _replace(self, name: str, staged: Path) -> None:
         """What is there is set aside, unless a run wrote it or the new file is the same."""
         path = self.path / name
@@ -130,10 +135,10 @@ class Folder:
 
     def _sweep(self) -> None:
         names = {key: key.partition(" ")[2] for key in self._written}
-        for name in set(names.values()) - self._kept:
+        for name in (set(names.values()) | self._discarded) - self._kept:
             with suppress(InputError, OSError):  # outside the folder or not ours to delete: it stays
                 path = inside(self.path, name)
-                if self._is_ours(name) and not self._is_input(path):
+                if (name in self._discarded or self._is_ours(name)) and not self._is_input(path):
                     path.unlink()
         current = Journal(self._scratch / "written", resume=False)
         for name in self._kept:

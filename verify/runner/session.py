@@ -161,6 +161,12 @@ class Session:
         """The results of proposals that were made in this process."""
         return [self._keep(settle(proposal)) for proposal in proposals]
 
+    def withdraw(self) -> None:
+        """Take back every verdict so far, so that no certificate is published without its result."""
+        self._certified.clear()
+        if self._folder is not None:
+            self._folder.discard()
+
     def finish(
         self,
         results: Iterable[Result],

@@ -14,25 +14,7 @@ from verify.maps.subject import read_subject
 
 onnx = pytest.importorskip("onnx")
 reference = pytest.importorskip("onnx.reference")
-helper = onnx.helper
-
-
-def model(shape, *steps, batch="N", opset=20):
-    """A chain. A step is (operator, further inputs..., attributes); "x" is the input and "t1" the first output."""
-    nodes, weights = [], []
-    for number, (operator, *inputs) in enumerate(steps, 1):
-        attributes = inputs.pop() if inputs and isinstance(inputs[-1], dict) else {}
-        names = [item if isinstance(item, str) else f"w{number}.{k}" for k, item in enumerate(inputs)]
-        for name, item in zip(names, inputs, strict=True):
-            weights += [] if isinstance(item, str) else [onnx.numpy_helper.from_array(np.asarray(item), name)]
-        before = f"t{number - 1}" if number > 1 else "x"
-        nodes.append(helper.make_node(operator, [before, *names], [f"t{number}"], f"node{number}", **attributes))
-    ends = (
-        helper.make_tensor_value_info("x", 1, [batch, *shape]),
-        helper.make_tensor_value_info(f"t{len(steps)}", 1, None),
-    )
-    graph = helper.make_graph(nodes, "model", ends[:1], ends[1:], weights)
-    return helper.make_model(graph, opset_imports=[helper.make_opsetid("", opset), helper.make_opsetid("lab", 1)])
+helper, model = onnx.helper, pytest.importorskip("support.onnx_models").model
 
 
 @pytest.fixture

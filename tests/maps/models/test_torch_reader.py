@@ -130,7 +130,7 @@ def test_a_mask_that_is_changed_in_place_is_no_longer_a_threshold():
         mask[:, 0].logical_or_(x[:, 0] < -2)
         return torch.where(mask, x / 2 + 1, x)
 
-    assert "aten.where" in read_subject(models.Function(function), input_shape=2).unknown
+    assert "aten.where" in str(read_subject(models.Function(function), input_shape=2).unknown)
 
 
 def test_a_scalar_is_rounded_as_the_module_rounds_it():
@@ -151,7 +151,8 @@ def test_a_float_collision_holds_for_the_module_itself():
     ("function", "name"), [(torch.round, "aten.round"), (lambda x: x + torch.randn(2), "aten.randn")]
 )
 def test_an_unknown_or_random_operator_is_named(function, name):
-    assert read_subject(models.Function(function), input_shape=2).unknown == [name]
+    (named,) = read_subject(models.Function(function), input_shape=2).unknown
+    assert named.startswith(f"{name} (at ")
 
 
 @pytest.mark.parametrize(

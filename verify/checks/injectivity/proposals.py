@@ -18,7 +18,6 @@ from verify.kernel.layers.claims import STABLE
 from verify.kernel.layers.ranges import DETAIL, Box, spread
 from verify.maps.graph import Graph
 from verify.maps.steps import Step, steps
-from verify.names import shortened
 from verify.printing import show_domain
 from verify.results import Proposal
 from verify.statements import sentence
@@ -56,7 +55,7 @@ def _proposal(name: str, claim: str, graph: Graph, box: Box, found: Finding) -> 
 
 
 def _unknown(graph: Graph) -> str:
-    names = ", ".join(shortened(name, 200) for name in graph.unknown[:8])
+    names = ", ".join(graph.unknown[:8])
     return f"No rule knows the operator{'s' * (len(graph.unknown) > 1)} {names}, at least as used here."
 
 
@@ -106,7 +105,9 @@ def layers(graph: Graph, box: Box, search: Search) -> Iterator[Proposal]:
             proposal = joint if joint.certificate else proposal
         if is_proved(proposal) and is_linear(graph.exact.part(step.start, step.stop)):
             linear_from[step.stop] = step.start if graph.sizes[step.start] < graph.sizes[step.stop] else start
+        line = graph.layers[step.stop - 1].line
         chained = {"name": step.name, "op": step.kind, "size": graph.sizes[step.stop]}
+        chained |= {"file": line.file, "line": line.line} if line else {}
         yield replace(proposal, id=f"layers/{number}", fields={**proposal.fields, "layer": chained})
 
 

@@ -15,7 +15,8 @@ from verify.checks.readouts.images import Space
 from verify.checks.scalar.budget import attempt
 from verify.checks.scalar.signs import Signs
 from verify.kernel.claims import COVERING, LOCALLY_INJECTIVE, SECTION
-from verify.kernel.core import Statement
+from verify.kernel.core import Context, Statement
+from verify.kernel.graph import expressions
 from verify.kernel.intervals import ONE, ZERO, Interval
 from verify.kernel.rules.formulas.subjects import Subject
 from verify.kernel.rules.readouts.circles import LIFTS, WINDING
@@ -60,12 +61,27 @@ def section(graph: Graph, domain: Sequence[str], seed: int) -> Proposal:
     return proposal("section", graph, statement, found, subject)
 
 
-def given_section(graph: Graph, domain: Sequence[str], given: Formula, seed: int) -> Proposal:
+def given_section(graph: Graph, domain: Sequence[str], given: Graph, seed: int) -> Proposal:
     box = read_sides(domain)
-    statement = GIVEN_SECTION(graph.statement(), list(map(str, box)), given.outputs)
+    graph = replace(graph, notes=(*graph.notes, *given.notes))
+    formulas = (
+        given.formula.outputs
+        if given.formula
+        else None
+        if given.unknown
+        else attempt(expressions)(given.exact, Context())
+    )
+    if formulas is None:
+        cause = (
+            f"No rule knows {', '.join(given.unknown[:8])}."
+            if given.unknown
+            else "It cannot be written out as formulas."
+        )
+        return Proposal("given-section", " ".join(["The given map is a section.", *graph.notes]), cause)
+    statement = GIVEN_SECTION(graph.statement(), list(map(str, box)), formulas)
     if graph.unknown:
         return _unknown("given-section", graph, statement)
-    return proposal("given-section", graph, statement, sections.check_given(graph, box, given.outputs))
+    return proposal("given-section", graph, statement, sections.check_given(graph, box, formulas))
 
 
 def covering(graph: Graph, domain: Sequence[str], seed: int) -> Proposal:

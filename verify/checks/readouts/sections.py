@@ -1,7 +1,6 @@
 """Finding a section, checking a given one, or showing that there is none."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -19,14 +18,13 @@ from verify.checks.scalar import points
 from verify.checks.scalar.budget import STEPS, attempt
 from verify.checks.scalar.runs import Run, monotone_runs
 from verify.checks.scalar.signs import Signs
-from verify.errors import InputError
 from verify.kernel.bounds import Box, at, period
 from verify.kernel.claims import SECTION
 from verify.kernel.expressions import Expression, read_expression, subtract, variable
 from verify.kernel.intervals import LINE, ONE, ZERO, Interval
 from verify.kernel.rules.formulas.subjects import Subject, restricted
 from verify.kernel.rules.readouts.sections import GIVEN_SECTION
-from verify.maps.formula import Formula, read_formula
+from verify.maps.formula import Formula
 from verify.maps.graph import Graph
 from verify.maps.numeric import evaluate
 from verify.printing import show_interval
@@ -183,15 +181,6 @@ def _seems_unbounded(subject: Subject) -> bool:
     times = np.array([[-1e2, -1e12], [1e2, 1e12]])
     sizes = sum(np.abs(evaluate(output, [times] * len(subject.box))) for output in subject.outputs)
     return not np.any(np.abs(np.diff(sizes)) < 1e-9)
-
-
-def read_section(text: str, graph: Graph) -> Formula:
-    given = read_formula(text)
-    if given.inputs > graph.outputs or len(given.outputs) != graph.inputs:
-        raise InputError(
-            f"a section of this map has {graph.inputs} outputs, and its variables are x1 to x{graph.outputs}"
-        )
-    return replace(given, inputs=graph.outputs)
 
 
 @attempt

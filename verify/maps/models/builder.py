@@ -6,9 +6,9 @@ slicing and the like only rearrange wires, and cost no layer until something is 
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,16 +16,25 @@ from numpy.typing import NDArray
 from verify.errors import InputError
 from verify.kernel.expressions import Expression
 from verify.kernel.intervals import MAX_DIMENSION
+from verify.maps.agreement import PRECISIONS, Observation, Original
 from verify.maps.graph import UNKNOWN, Graph, ModelLayer
-from verify.maps.models.ends import STOP
+from verify.maps.models.ends import STOP, Request
+from verify.maps.numeric import Floats
+from verify.tape.data import Frame
 
+T = TypeVar("T")
 Wires: TypeAlias = NDArray[np.int64]
 
+WIDENING = (("float32", "float16"), ("float32", "bfloat16"))
 MASKED = -2  # the wire of minus infinity, which only a softmax may read
 
 
 class Unsupported(Exception):
     """This use of an operator has no layer graph. The reader puts an unknown layer in its place."""
+
+
+class Mismatch(ValueError):
+    """The shapes of an operator's operands do not fit together."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,21 +63,25 @@ def require_size(shape: Sequence[int]) -> None:
 
 def _owner(array: NDArray[Any]) -> int:
     """What an array and all views of it have in common."""
-    return _owner(array.base) if isinstance(array.base, np.ndarray) else id(array)
+    base = array.base if isinstance(array.base, np.ndarray) else getattr(array.base, "base", None)  # by `as_strided`
+    return _owner(base) if isinstance(base, np.ndarray) else id(array)
 
 
 class Builder:
-    """`name`, `kind` and `trained` label the layers that are added next.
+    """`name`, `kind`, `trained` and `line` label the layers that are added next.
 
     `parameters` are the trainable arrays that the model uses once. A field is free if it is a plain view of one.
     """
 
-    def __init__(self, inputs: int) -> None:
+    def __init__(self, inputs: int, request: Request | None = None) -> None:
         require_size([inputs])
+        self.request = request or Request()
+        self.dtypes = {"float64"}  # the float types in which the model computes
         self.layers: list[ModelLayer] = []
         self.starts = [0, inputs]  # value k has the wires from starts[k] to starts[k + 1]
         self.name = self.kind = ""
         self.trained = False
+        self.line: Frame | None = None
         self.parameters: list[NDArray[Any]] = []
         self.notes: list[str] = []
         self.ends: dict[str, int] = {}
@@ -76,15 +89,30 @@ class Builder:
         # The values that are one function of another value's coordinates: that value, and the function.
         self.functions: dict[int, tuple[int, Expression]] = {}
         self._selections: dict[bytes, int] = {}
+        self._absent: dict[int, NDArray[Any]] = {}  # the zeros that stand for missing biases, by their ids
         self._doubtful = [False]  # for each value, whether an unknown layer leads to it
 
     def note(self, sentence: str) -> None:
         self.notes += [sentence] * (sentence not in self.notes)
 
+    def cast(self, source: str, target: str) -> None:
+        """Over the real numbers a cast between float types changes nothing. The claim says so if it rounds."""
+        if not {source, target} <= PRECISIONS.keys():
+            raise Unsupported
+        if target != source and target != "float64" and (target, source) not in WIDENING:
+            self.note(f"The model's casts to {target} are left out, though they round and may overflow.")
+
+    def no_bias(self, length: int) -> NDArray[Any]:
+        """The bias of a layer that has none. Unlike a bias that happens to be zero, training cannot move it."""
+        zeros = np.zeros(length, np.float32)
+        return self._absent.setdefault(id(zeros), zeros)
+
     def add(self, op: str, sources: Sequence[int], shape: Sequence[int], /, **fields: Any) -> Signal:
         require_size(shape)
         shown = tuple(shape[1:] if len(shape) > 1 and shape[0] == 1 else shape)
-        self.layers.append(ModelLayer(op, fields, tuple(sources), self.name, self.kind, shown, self.trained))
+        self.layers.append(
+            ModelLayer(op, fields, tuple(sources), self.name, self.kind, shown, self.trained, line=self.line)
+        )
         self._doubtful.append(op == UNKNOWN or any(self._doubtful[source] for source in sources))
         self.starts.append(self.starts[-1] + math.prod(shape))
         return Signal(np.arange(*self.starts[-2:]).reshape(shape))
@@ -169,8 +197,21 @@ class Builder:
         self.functions.pop(self.value(signal), None)
         return self.settle(signal)
 
-    def end_at(self, flag: str, signals: Sequence[Signal]) -> None:
-        """Record where a flag cuts: at the one signal that a part is given, or at all those that it returns."""
+    def picked(self, outputs: Sequence[T], owner: str = "the model") -> list[T]:
+        chosen = self.request.picked(outputs, owner)
+        if len(outputs) > 1:
+            self.note(self.request.note(len(outputs)))
+        return chosen
+
+    def final(self, outputs: Sequence[T]) -> list[T]:
+        """Those of the model's outputs that the graph ends in."""
+        return list(outputs) if self.request.ends_early else self.picked(outputs)
+
+    def end_at(self, flag: str, operands: Sequence[Operand]) -> None:
+        """Record where a flag cuts: at the one signal that a part is given, or at what it returns."""
+        if flag == STOP and operands:
+            operands = self.picked(operands, self.request.names[STOP])
+        signals = [operand for operand in operands if isinstance(operand, Signal)]
         distinct = list({self.value(signal): signal.wires.ravel() for signal in signals}.values())
         if len(distinct) == 1 or (distinct and flag == STOP):
             self.ends[flag] = self.value(Signal(np.concatenate(distinct)))
@@ -184,15 +225,21 @@ class Builder:
             # A contiguous view repeats no entry.
             return _owner(array) in untied and (array.flags.c_contiguous or array.flags.f_contiguous)
 
-        return tuple(
-            replace(layer, free=frozenset(name for name, array in fields.items() if is_free(array)))
-            for layer, fields in zip(layers, arrays, strict=True)
-        )
+        def labelled(layer: ModelLayer, fields: dict[str, NDArray[Any]]) -> ModelLayer:
+            free = frozenset(name for name, array in fields.items() if is_free(array))
+            has_bias = "bias" in fields and id(fields["bias"]) not in self._absent
+            return replace(layer, free=free, shared_bias=layer.trained and has_bias and "bias" not in free)
 
-    def graph(self, outputs: Sequence[Operand], input_shape: Sequence[int] | None, **more: Any) -> Graph:
+        return tuple(map(labelled, layers, arrays))
+
+    def graph(
+        self,
+        outputs: Sequence[Operand],
+        input_shape: Sequence[int] | None,
+        observe: Callable[[Floats], list[Observation]],
+        **more: Any,
+    ) -> Graph:
         """The graph whose output is these tensors, end to end. It may hold layers that they do not need."""
-        if len(outputs) > 1:
-            self.note(f"The model's {len(outputs)} outputs are taken together; --to picks one.")
         self.name, self.kind, self.trained = "output", "rearrangement", False
         flat = np.concatenate([self.wires(output).ravel() for output in outputs])
         value = self.value(Signal(flat))
@@ -202,4 +249,6 @@ class Builder:
             value = self.value(self.add("select", [value], flat.shape, indices=np.arange(flat.size)))
         shape = None if input_shape is None else tuple(input_shape)
         layers = self.with_free_fields(self.layers[:value])
-        return Graph(self.starts[1], layers, shape, tuple(self.notes), ends=self.ends, **more)
+        graph = Graph(self.starts[1], layers, shape, tuple(self.notes), ends=self.ends, **more)
+        coarsest = max(self.dtypes & PRECISIONS.keys(), key=list(PRECISIONS).index)
+        return replace(graph, original=Original(graph.exact, coarsest, observe))

@@ -96,13 +96,17 @@ def _load_external(tensor: onnx.TensorProto, folder: Path, budget: int) -> int:
     return length
 
 
+def widened(array: NDArray[Any]) -> NDArray[Any]:
+    """The same entries; those of a float type that NumPy itself lacks, such as bfloat16, in float32."""
+    is_foreign = "float" in array.dtype.name and not np.issubdtype(array.dtype, np.floating)
+    return array.astype(np.float32) if is_foreign else array
+
+
 def to_array(tensor: onnx.TensorProto) -> NDArray[Any]:
-    """The entries; those of a float type that NumPy lacks are widened, exactly."""
     try:
         array = onnx.numpy_helper.to_array(tensor)
     except (ValueError, TypeError, KeyError):
         raise InputError(f"the tensor {shortened(tensor.name, 80)} is truncated or malformed") from None
-    array = array.astype(np.float32) if "float" in array.dtype.name and array.dtype.kind != "f" else array
-    if array.dtype.kind == "f" and np.isnan(array).any():
+    if "float" in array.dtype.name and np.isnan(widened(array)).any():
         raise InputError(f"the weights {shortened(tensor.name, 80)} hold NaN")
     return array

@@ -1,6 +1,7 @@
 """What each ONNX operator computes, where one of its inputs depends on the model's input."""
 
-from collections.abc import Callable, Mapping
+import math
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import reduce
@@ -14,7 +15,7 @@ from verify.maps.models.builder import Builder, Signal, Unsupported
 from verify.maps.models.operations import Window, constants
 from verify.maps.models.pointwise import Comparison, X, number
 
-FLOAT_TYPES = (1, 10, 11, 16)  # float, float16, double and bfloat16 in TensorProto.DataType
+FLOAT_TYPES = {1: "float32", 10: "float16", 11: "float64", 16: "bfloat16"}  # by their numbers in TensorProto.DataType
 EPSILON = float(np.float32(1e-5))
 # Attributes that concern training, rounding, memory or other outputs, or that repeat what the shapes say.
 WITHOUT_EFFECT = {"momentum", "ratio", "seed", "stash_type", "saturate", "round_mode", "consumed_inputs"}
@@ -31,6 +32,7 @@ class Call:
     inputs: list[Any]
     attributes: Mapping[str, Any]
     opset: int
+    outputs: int
     asked: set[str] = field(default_factory=set)
 
     def __getitem__(self, index: int) -> Any:
@@ -40,9 +42,14 @@ class Call:
         self.asked.add(name)
         return self.attributes.get(name, default)
 
-    def result(self) -> Any:
+    def integers(self, index: int, name: str) -> list[int] | None:
+        """A list that older operator sets give as an attribute, and newer ones as an input."""
+        given: list[int] | None = self.get(name) if self[index] is None else self[index].ravel().tolist()
+        return given
+
+    def result(self, table: Mapping[str, Callable[["Call"], Any]]) -> Any:
         """What the node computes. An attribute that nothing asked for could change that, so it makes it unknown."""
-        found = OPERATORS[self.operator](self)
+        found = table[self.operator](self)
         if self.attributes.keys() - self.asked - WITHOUT_EFFECT:
             raise Unsupported
         return found
@@ -67,26 +74,11 @@ def _shrink(call: Call) -> Expression:
     return "softshrink", X, call.number("lambd", 0.5)
 
 
-SAME_NAME = [
-    "Relu",
-    "Sigmoid",
-    "Tanh",
-    "Softplus",
-    "Softsign",
-    "Mish",
-    "HardSwish",
-    "Exp",
-    "Log",
-    "Sqrt",
-    "Abs",
-    "Erf",
-    "Sin",
-    "Cos",
-    "Tan",
-    "Sinh",
-    "Cosh",
-]
-SAME_NAME += ["Asin", "Acos", "Atan", "Asinh", "Acosh", "Atanh"]
+SAME_NAME = (
+    *("Relu", "Sigmoid", "Tanh", "Softplus", "Softsign", "Mish", "HardSwish", "Abs", "Sqrt", "Erf"),
+    *("Exp", "Expm1", "Log", "Log1p", "Sin", "Cos", "Tan", "Sinh", "Cosh"),
+    *("Asin", "Acos", "Atan", "Asinh", "Acosh", "Atanh"),
+)
 ACTIVATIONS: Mapping[str, Callable[[Call], Expression]] = {
     **dict.fromkeys(SAME_NAME, lambda call: (call.operator.lower(), X)),
     "Reciprocal": lambda call: ("/", "1", X),
@@ -94,19 +86,19 @@ ACTIVATIONS: Mapping[str, Callable[[Call], Expression]] = {
     "Elu": lambda call: ("elu", X, call.number("alpha", 1)),
     "Celu": lambda call: ("celu", X, call.number("alpha", 1)),
     "Selu": lambda call: ("*", call.number("gamma", 1.0507010), ("elu", X, call.number("alpha", 1.6732632))),
-    "Gelu": lambda call: ("gelu_tanh" if call.get("approximate") == b"tanh" else "gelu", X),
+    "Gelu": lambda call: ({b"none": "gelu", b"tanh": "gelu_tanh"}[call.get("approximate", b"none")], X),
     "Swish": lambda call: ("*", X, ("sigmoid", ("*", call.number("alpha", 1), X))),
     "HardSigmoid": _hard_sigmoid,
     "Shrink": _shrink,
 }
-ARITHMETIC = {"Add": "+", "Sum": "+", "Sub": "-", "Mul": "*", "Div": "/", "Max": "max", "Min": "min"}
+ARITHMETIC = {"Add": "+", "Sum": "+", "Mean": "+", "Sub": "-", "Mul": "*", "Div": "/", "Max": "max", "Min": "min"}
 
 
 def _arithmetic(call: Call) -> Signal:
     operands = (
         sorted(call.inputs, key=lambda item: not isinstance(item, Signal)) if call[2] is not None else call.inputs
     )
-    return reduce(lambda a, b: pointwise.combine(call.builder, ARITHMETIC.get(call.operator, "+"), a, b), operands)  # type: ignore[no-any-return]
+    return reduce(lambda a, b: pointwise.combine(call.builder, ARITHMETIC[call.operator], a, b), operands)  # type: ignore[no-any-return]
 
 
 def _gemm(call: Call) -> Signal:
@@ -129,6 +121,8 @@ def _window(call: Call) -> Window:
     kernel = call[1].shape[2:] if call.operator.startswith("Conv") else call.get("kernel_shape")
     window = Window(kernel, call.get("strides", ()), call.get("pads", ()), call.get("dilations", ()))
     padding = call.get("auto_pad", b"NOTSET")
+    if padding not in (b"NOTSET", b"", b"VALID", b"SAME_UPPER", b"SAME_LOWER"):
+        raise Unsupported
     if padding.startswith(b"SAME"):
         along = list(zip(call.x.shape[2:], window.strides, window.extents, strict=True))
         totals = [(length - 1) // stride * stride + extent - length for length, stride, extent in along]
@@ -154,13 +148,10 @@ def _conv_transpose(call: Call) -> Signal:
 def _reduce(call: Call) -> Signal:
     constants(call[1])
     kind, x = call.operator.removeprefix("Reduce").lower(), call.x
-    axes = call.get("axes", ()) if call[1] is None else call[1].ravel().tolist()
+    axes = call.integers(1, "axes")
     if not axes and call.get("noop_with_empty_axes"):
         raise Unsupported
-    if kind in ("l1", "l2", "sumsquare"):
-        x = pointwise.apply(call.builder, ("abs", X) if kind == "l1" else ("^", X, "2"), x)
-    y = operations.reduction(call.builder, kind, x, axes, bool(call.get("keepdims", 1)))
-    return pointwise.apply(call.builder, ("sqrt", X), y) if kind == "l2" else y
+    return operations.reduction(call.builder, kind, x, axes, bool(call.get("keepdims", 1)))
 
 
 def _softmax(call: Call) -> Signal:
@@ -197,19 +188,34 @@ def _batch_norm(call: Call) -> Signal:
     return y.reshape(*call.x.shape)
 
 
+def resized_axes(call: Call) -> Iterator[tuple[int, int, Fraction]]:
+    """For each axis that `Resize` is told about, its new length and its scale."""
+    constants(*call.inputs[1:])
+    if call.get("antialias") or call.get("exclude_outside"):
+        raise Unsupported
+    axes = call.get("axes", range(len(call[0].shape)))
+    lengths, policy = [call[0].shape[axis] for axis in axes], call.get("keep_aspect_ratio_policy", b"stretch")
+    if call[3] is None or not call[3].size:
+        factors = list(map(Fraction, call[2].tolist()))
+        sizes = [math.floor(length * factor) for length, factor in zip(lengths, factors, strict=True)]
+        if sizes != np.floor(np.array(lengths, np.float32) * call[2]).tolist():
+            raise Unsupported  # the length depends on how the product is rounded
+    else:
+        sizes = call[3].tolist()
+        factors = [Fraction(size, length) for size, length in zip(sizes, lengths, strict=True)]
+        if policy != b"stretch":
+            factors = [{b"not_larger": min, b"not_smaller": max}[policy](factors)] * len(factors)
+            sizes = [math.floor(length * factors[0] + Fraction(1, 2)) for length in lengths]
+    return zip(axes, sizes, factors, strict=True)
+
+
 def _interpolate(call: Call) -> Signal:
     """`Resize` in its linear mode."""
-    constants(*call.inputs[1:])
-    x, by_size = call.x, call[3] is not None and call[3].size > 0
-    others = call.get("antialias"), call.get("exclude_outside"), call.get("mode") != b"linear"
-    if any(others) or call.get("keep_aspect_ratio_policy", b"stretch") != b"stretch":
+    x, placing = call.x, call.get("coordinate_transformation_mode", b"half_pixel").decode()
+    if call.get("mode") != b"linear":
         raise Unsupported
-    placing = call.get("coordinate_transformation_mode", b"half_pixel").decode()
-    for axis, given in zip(call.get("axes", range(len(x.shape))), call[3 if by_size else 2].tolist(), strict=True):
-        factor = Fraction(given) / (x.shape[axis] if by_size else 1)
-        if (factor * x.shape[axis]).denominator > 1:
-            raise Unsupported  # runtimes round the length, and then the factor, in different ways
-        x = operations.interpolate(call.builder, x, axis, int(factor * x.shape[axis]), placing)
+    for axis, size, factor in resized_axes(call):
+        x = operations.interpolate(call.builder, x, axis, size, factor, placing)
     return x
 
 
@@ -219,25 +225,21 @@ def _cumulative_sum(call: Call) -> Signal:
     return operations.cumulative_sum(call.builder, call.x, call[1].item())
 
 
-def _unchanged(call: Call) -> Signal:
-    """A cast between float types, or dropout outside training."""
-    refused = {
-        "Cast": call.get("to") not in FLOAT_TYPES,
-        "CastLike": isinstance(call[1], np.ndarray) and call[1].dtype.kind != "f",
-        "Dropout": call[2] is not None and (isinstance(call[2], Signal) or bool(np.any(call[2]))),
-    }
-    if refused[call.operator]:
+def _dropout(call: Call) -> Signal:
+    is_training = call[2] is not None and (isinstance(call[2], Signal) or bool(np.any(call[2])))
+    if is_training:
         raise Unsupported
     return call.x
 
 
+REDUCTIONS = ("Sum", "Mean", "Max", "Min", "Prod", "L1", "L2", "SumSquare", "LogSum", "LogSumExp")
 OPERATORS: Mapping[str, Callable[[Call], Any]] = {
     **dict.fromkeys(ACTIVATIONS, lambda call: pointwise.apply(call.builder, ACTIVATIONS[call.operator](call), call.x)),
     **dict.fromkeys(ARITHMETIC, _arithmetic),
     **dict.fromkeys(("Greater", "GreaterOrEqual"), lambda call: Comparison(call[0], call[1])),
     **dict.fromkeys(("Less", "LessOrEqual"), lambda call: Comparison(call[1], call[0])),
-    **dict.fromkeys(("Cast", "CastLike", "Dropout"), _unchanged),
-    **dict.fromkeys([f"Reduce{kind}" for kind in ("Sum", "Mean", "Max", "Min", "L1", "L2", "SumSquare")], _reduce),
+    "Dropout": _dropout,
+    **dict.fromkeys([f"Reduce{kind}" for kind in REDUCTIONS], _reduce),
     **dict.fromkeys(("GlobalAveragePool", "GlobalMaxPool"), _global_pool),
     **dict.fromkeys(("Softmax", "LogSoftmax"), _softmax),
     **dict.fromkeys(("LayerNormalization", "RMSNormalization"), _layer_norm),

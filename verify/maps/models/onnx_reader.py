@@ -1,9 +1,9 @@
-"""ONNX models as layer graphs. Nodes that do not depend on the input are computed by ONNX's own evaluator."""
+"""ONNX models as layer graphs. Nodes that do not depend on the input are computed by onnxruntime."""
 
 import math
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -11,54 +11,35 @@ from typing import Any
 import numpy as np
 import onnx
 from numpy.typing import NDArray
-from onnx.reference import ReferenceEvaluator
 
 from verify.errors import InputError
 from verify.kernel.graph import work
+from verify.kernel.numbers import MAX_ENTRIES
 from verify.maps.graph import UNKNOWN, Graph
-from verify.maps.models.builder import Builder, Signal, Unsupported, require_size
-from verify.maps.models.ends import START, Wanted, is_inside
-from verify.maps.models.onnx_file import open_model, to_array
-from verify.maps.models.onnx_operators import ACTIVATIONS, ARITHMETIC, FLOAT_TYPES, OPERATORS, Call
+from verify.maps.models.builder import Builder, Mismatch, Signal, Unsupported, require_size
+from verify.maps.models.ends import START, Request, is_inside
+from verify.maps.models.onnx_copies import COPIES, carries
+from verify.maps.models.onnx_file import open_model, to_array, widened
+from verify.maps.models.onnx_operators import FLOAT_TYPES, OPERATORS, Call
+from verify.maps.models.onnx_runtime import FileRun, fold
+from verify.maps.models.onnx_types import Type, infer, standing_alone
 from verify.maps.models.onnx_versions import modernised
 from verify.maps.models.pointwise import Comparison
 from verify.names import shortened
 
-# Operators that only rearrange entries, with the inputs that hold those entries; None is all of them.
-REARRANGING: dict[str, tuple[int, ...] | None] = {
-    **dict.fromkeys(("Identity", "Reshape", "Flatten", "Transpose", "Squeeze", "Unsqueeze", "Slice", "Split"), (0,)),
-    **dict.fromkeys(("Gather", "GatherElements", "GatherND", "Expand", "Tile", "DepthToSpace", "SpaceToDepth"), (0,)),
-    **dict.fromkeys(("SplitToSequence", "SequenceAt", "Resize"), (0,)),
-    **dict.fromkeys(("Pad", "ScatterND", "ScatterElements"), (0, 2)),
-    "Concat": None,
-}
-# Those that are computed when all their inputs are constants. None is random, and none holds a graph.
-ROUNDING = {*ACTIVATIONS, *ARITHMETIC, "Pow", "MatMul", "Gemm", "Softmax", "ReduceSum", "ReduceMean", "ReduceL2"}
-FOLDED = {
-    *REARRANGING,
-    *ROUNDING,
-    *["Neg", "Clip", "Where", "Cast", "CastLike", "Shape", "Size", "ConstantOfShape", "Range", "Trilu", "Mod"],
-}
-FOLDED |= {
-    *[
-        "Equal",
-        "Greater",
-        "GreaterOrEqual",
-        "Less",
-        "LessOrEqual",
-        "Not",
-        "And",
-        "Or",
-        "Floor",
-        "Ceil",
-        "Sign",
-        "ReduceProd",
-        "EyeLike",
-    ]
-}
-FOLDED |= {"ReduceMax", "ReduceMin", "CumSum", "DequantizeLinear"}
-FOLDING_NOTE = "Weights that the file computes from constants are taken as they come out in its float type."
+RANDOM = (
+    "RandomNormal",
+    "RandomNormalLike",
+    "RandomUniform",
+    "RandomUniformLike",
+    "Bernoulli",
+    "Multinomial",
+    "Dropout",
+)
 SHAPE_ONLY = ("Shape", "Size")
+# They compute floats without rounding any.
+EXACT = ("Neg", "Clip", "Where", "Cast", "CastLike", "ConstantOfShape", "Range", "Trilu", "EyeLike")
+FOLDING_NOTE = "Weights that the file computes from constants are taken as they come out in its float type."
 MAX_TRIAL_WORK = 2**24
 WRONG_SHAPES = (ValueError, IndexError, TypeError, KeyError, AttributeError, ZeroDivisionError, AssertionError)
 
@@ -84,29 +65,12 @@ def _input_shape(info: onnx.ValueInfoProto, given: Sequence[int] | None) -> list
     return lengths or [1]
 
 
-def _result_size(operator: str, inputs: list[Any]) -> int:
-    """About the largest result that an operator could make of these arrays."""
-    sizes = [np.size(item) for item in inputs if isinstance(item, np.ndarray)]
-    if operator in ("ConstantOfShape", "Expand", "Tile", "Pad", "Resize"):
-        counts = [abs(entry) for entry in np.ravel(inputs[1 if operator == "Pad" else -1]).tolist()]
-        if operator == "Pad":
-            return math.prod(length + 2 * max(counts, default=0) * (length > 1) for length in inputs[0].shape) + sum(
-                counts
-            )
-        if operator == "Expand":
-            return math.prod(np.broadcast_shapes(inputs[0].shape, tuple(counts)))
-        return int(math.prod(counts) * (sizes[0] if operator == "Tile" or inputs[-1].dtype.kind == "f" else 1))
-    if operator == "Range":
-        return int(abs((inputs[1] - inputs[0]) / inputs[2]).item())
-    if operator in ("MatMul", "Gemm"):
-        return int(sizes[0] * sizes[1] // max(inputs[0].shape[-1], 1) ** 2)
-    if operator.startswith("Gather"):
-        return int(sizes[0] * sizes[1] // max(*inputs[0].shape, 1))
-    if operator == "Concat":
-        return sum(sizes)
-    if operator in (*ARITHMETIC, "Pow", "Where", "Equal", "Greater", "Less", "And", "Or", "Mod"):
-        return math.prod(np.broadcast_shapes(*(item.shape for item in inputs)))
-    return 1
+def _reads(node: onnx.NodeProto) -> Iterator[str]:
+    """The tensors that a node reads. The branches of an `If`, or the body of a `Loop`, may read any before it."""
+    yield from node.input
+    for graph in (graph for item in node.attribute for graph in (item.g, *item.graphs)):
+        yield from (name for inner in graph.node for name in _reads(inner))
+        yield from (info.name for info in graph.output)
 
 
 def _is_named(node: onnx.NodeProto, name: str) -> bool:
@@ -125,18 +89,37 @@ def _boundary(graph: onnx.GraphProto, flag: str, name: str) -> list[str]:
     for node in graph.node:
         inside = _is_named(node, name)
         made += node.output if inside else ()
-        read[inside] += node.input if node.op_type not in ("Shape", "Size") else ()
+        read[inside] += _reads(node) if node.op_type not in SHAPE_ONLY else ()
     if flag == START:
         return sorted(set(read[True]) - {"", *made})
     return list(filter(set(read[False]).__contains__, filter(None, made)))
 
 
+def _constant(attributes: dict[str, Any]) -> NDArray[Any]:
+    ((name, value),) = attributes.items()
+    if name == "value":
+        return to_array(value)
+    dtype = {"value_float": np.float32, "value_int": np.int64}.get(name.removesuffix("s"))
+    if dtype is None:
+        raise Unsupported
+    return np.array(value, dtype)
+
+
+def _parts(item: Any) -> list[Any]:
+    return [item.larger, item.smaller] if isinstance(item, Comparison) else item if isinstance(item, list) else [item]
+
+
+def _require_room(shapes: Sequence[tuple[int, ...]]) -> None:
+    if sum(map(math.prod, shapes)) > MAX_ENTRIES:
+        raise InputError(f"it makes a constant beyond the limit of {MAX_ENTRIES} entries")
+
+
 class _Reader:
     """With `whole`, a first axis of fixed length is part of the sample. Otherwise it is a batch, cut down to one."""
 
-    def __init__(self, model: onnx.ModelProto, input_shape: Sequence[int] | None, wanted: Wanted, whole: bool) -> None:
-        self.graph = model.graph
-        self.boundaries = {flag: _boundary(self.graph, flag, name) for flag, name in wanted.items()}
+    def __init__(self, model: onnx.ModelProto, request: Request, whole: bool) -> None:
+        self.model, self.graph, input_shape = model, model.graph, request.shape
+        self.boundaries = {flag: _boundary(self.graph, flag, name) for flag, name in request.names.items()}
         self.opset = max((item.version for item in model.opset_import if item.domain in ("", "ai.onnx")), default=1)
         self.tensors: dict[str, Any] = {tensor.name: to_array(tensor) for tensor in self.graph.initializer}
         self.inputs = [info for info in self.graph.input if info.name not in self.tensors]
@@ -150,35 +133,50 @@ class _Reader:
         rows = max(firsts) if len(firsts) == 1 else 1
         self.batch = 1 if whole else rows
         self.shapes = [((shape[0] or rows) // self.batch or 1, *filter(None, shape[1:])) for shape in shapes]
-        self.declared = {info.name: _lengths(info) for info in (*self.graph.value_info, *self.graph.output)}
-        self.builder = Builder(sum(map(math.prod, self.shapes)))
+        infos = *self.graph.value_info, *self.graph.output, *self.inputs
+        self.declared = {info.name: _lengths(info) for info in infos}
+        self.kinds = {info.name: info.type.tensor_type.elem_type for info in infos}  # the types of entries
+        self.unread: set[int] = set()  # the numbers of the nodes that became unknown layers
+        self.builder = Builder(sum(map(math.prod, self.shapes)), request)
 
-    def read(self, path: Path) -> Graph:
+    def read(self) -> Graph:
         builder, start = self.builder, 0
-        weights = {name: array for name, array in self.tensors.items() if array.dtype.kind == "f"}
-        uses = Counter(name for node in self.graph.node if node.op_type not in SHAPE_ONLY for name in node.input)
+        weights = {name: array for name, array in self.tensors.items() if "float" in array.dtype.name}
+        uses = Counter(name for node in self.graph.node if node.op_type not in SHAPE_ONLY for name in _reads(node))
         builder.parameters, trained = [array for name, array in weights.items() if uses[name] == 1], set(weights)
         for info, shape in zip(self.inputs, self.shapes, strict=True):
             signal = Signal(builder.input.wires[start : start + math.prod(shape)].reshape(shape))
             builder.name, builder.kind, start = info.name, "input", start + math.prod(shape)
-            is_real = info.type.tensor_type.elem_type in FLOAT_TYPES
+            is_real = self.kinds[info.name] in FLOAT_TYPES
             self.store(info.name, signal if is_real else builder.unknown("an input of whole numbers", [signal], shape))
-        for number, node in enumerate(self.graph.node, 1):
-            builder.name, builder.kind = node.name or next(iter(node.output), "") or f"node {number}", node.op_type
-            inputs = [self.tensor(name) if name else None for name in node.input]
-            builder.trained = node.op_type not in SHAPE_ONLY and not trained.isdisjoint(node.input)
-            for name, result in zip(node.output, self.results(node, inputs), strict=False):
+        for number, node in enumerate(self.graph.node):
+            builder.name = node.name or next(iter(node.output), "") or f"node {number + 1}"
+            builder.kind = node.op_type
+            builder.trained = node.op_type not in SHAPE_ONLY and not trained.isdisjoint(_reads(node))
+            for name, result in zip(node.output, self.results(number, node), strict=False):
                 self.store(name, result)
                 if builder.trained and isinstance(result, np.ndarray):
                     trained.add(name)
         for flag, names in self.boundaries.items():
-            builder.name, builder.kind = "outputs", "rearrangement"
+            builder.name, builder.kind, builder.trained = "outputs", "rearrangement", False
             builder.end_at(flag, [item for item in map(self.tensors.get, names) if isinstance(item, Signal)])
-        outputs = [self.plain(self.tensor(info.name)) for info in self.graph.output]
+        return self.finish(builder.final([info.name for info in self.graph.output]))
+
+    def finish(self, names: list[str]) -> Graph:
+        outputs = [self.operand(self.tensor(name)) for name in names]
+        if any(isinstance(output, list) for output in outputs):
+            raise InputError("the model's output is a sequence of tensors, not a tensor")
+        signals = {name: item for name, item in self.tensors.items() if isinstance(item, Signal)}
+        floats = {name for name in signals if self.kinds[name] in FLOAT_TYPES}
+        self.builder.dtypes |= {FLOAT_TYPES[self.kinds[name]] for name in floats}
+        made = [name for k, node in enumerate(self.graph.node) if k not in self.unread for name in node.output]
+        # The inner tensors of a whole batch would take much memory.
+        watched = [name for name in made if name in floats and (self.batch == 1 or self.unread or name in names)]
+        inputs = [info.name for info in self.inputs]
+        run = FileRun(self.model, inputs, signals, self.kinds, self.unread, watched, self.batch)
         first, *others = self.shapes
         sample = None if others else first[len(first) > 1 and first[0] == 1 :]
-        run = partial(_run, path, [info.name for info in self.inputs], self.shapes, self.batch)
-        return builder.graph(outputs, sample, run=run, free_is_assumed=True)
+        return self.builder.graph(outputs, sample, run.observe, run=partial(run.outputs, names), free_is_assumed=True)
 
     def tensor(self, name: str) -> Any:
         if name not in self.tensors:
@@ -189,114 +187,133 @@ class _Reader:
         pinned = isinstance(result, Signal) and any(name in names for names in self.boundaries.values())
         self.tensors[name] = self.builder.pin(result) if pinned else result
 
-    def plain(self, operand: Any) -> Any:
-        """The operand, with an unknown layer in place of a comparison that no `Where` takes."""
-        if not isinstance(operand, Comparison):
-            return operand
-        sides = operand.larger, operand.smaller
-        return self.builder.unknown("a comparison", sides, np.broadcast_shapes(*(side.shape for side in sides)))
+    def operand(self, item: Any) -> Any:
+        """The tensor as the builder takes it, with an unknown layer in place of a comparison that no `Where` takes."""
+        if isinstance(item, Comparison):
+            return self.builder.unknown("a comparison", (item.larger, item.smaller), item.shape)
+        return widened(item) if isinstance(item, np.ndarray) else item
 
-    def results(self, node: onnx.NodeProto, inputs: list[Any]) -> Sequence[Any]:
+    def kind(self, name: str, item: Any) -> int:
+        if isinstance(item, np.ndarray):
+            return int(onnx.helper.np_dtype_to_tensor_dtype(item.dtype))
+        return self.kinds.get(name, 0)
+
+    def results(self, number: int, node: onnx.NodeProto) -> Sequence[Any]:
+        """What stands for each output: an array, a signal, a comparison or a sequence of the first two."""
+        inputs = [self.tensor(name) if name else None for name in node.input]
+        types: list[Type] = []
         try:
-            if node.domain in ("", "ai.onnx"):
-                found = self.compute(node, inputs)
-                # A result that rests on a guessed shape must not pass for one that is known.
-                doubtful = any(map(self.builder.follows_unknown, inputs))
-                if doubtful and not all(isinstance(x, Comparison) or self.builder.follows_unknown(x) for x in found):
-                    raise Unsupported
-                return [*found, *(self.unknown(node, inputs, name) for name in node.output[len(found) :])]
+            if node.domain not in ("", "ai.onnx"):
+                raise Unsupported
+            # A result that rests on a guessed shape must not pass for one that is known.
+            doubtful = any(self.builder.follows_unknown(part) for item in inputs for part in _parts(item))
+            found = self.compute(node, inputs, types)
+            results = (part for item in found if not isinstance(item, Comparison) for part in _parts(item))
+            if doubtful and not all(map(self.builder.follows_unknown, results)):
+                raise Unsupported
         except Unsupported:
-            pass
+            found = []
         except InputError as error:
             raise InputError(f"node {shortened(self.builder.name, 80)} ({node.op_type}): {error}") from None
         except WRONG_SHAPES as error:
-            # After an unknown operator, shapes are only guesses.
-            if not any(layer.op == UNKNOWN for layer in self.builder.layers):
+            # A valid node is beyond us, not malformed. And after an unknown operator, shapes are only guesses.
+            is_valid = types and not isinstance(error, Mismatch) and self.batch == 1
+            if not is_valid and not any(layer.op == UNKNOWN for layer in self.builder.layers):
                 problem = f"node {shortened(self.builder.name, 80)} ({node.op_type}) is malformed"
                 raise InputError(f"{problem}: {shortened(str(error), 200)}") from None
-        return [self.unknown(node, inputs, name) for name in node.output]
+            found = []
+        if not found:
+            self.unread.add(number)
+        types = types or [Type(0, None)] * len(node.output)
+        first = next((self.kinds[name] for name in node.input if isinstance(self.tensors.get(name), Signal | list)), 1)
+        for name, (kind, _) in zip(node.output, types, strict=True):
+            self.kinds[name] = kind or self.kinds.get(name) or first
+        rest = list(zip(node.output, types, strict=True))[len(found) :]
+        return [*found, *(self.unknown(node, name, shape) for name, (_, shape) in rest)]
 
-    def compute(self, node: onnx.NodeProto, inputs: list[Any]) -> Sequence[Any]:
+    def compute(self, node: onnx.NodeProto, inputs: list[Any], types: list[Type]) -> Sequence[Any]:
+        """The first outputs of the node. If it is valid, `types` gets those of all, even where this raises."""
+        names = [*node.input, "", ""]
         node, inputs, opset = modernised(node, inputs, self.opset)
-        operator = node.op_type
+        operator, node = node.op_type, standing_alone(node, inputs)
         attributes = {item.name: onnx.helper.get_attribute_value(item) for item in node.attribute}
         if any(value is None for value in attributes.values()):
             raise ValueError("an attribute has no type")
         if operator == "Constant":
-            (value,) = attributes.values()
-            kind = np.float32 if "float" in next(iter(attributes)) else None
-            return [to_array(value) if isinstance(value, onnx.TensorProto) else np.array(value, kind)]
-        if operator in ("Shape", "Size") and isinstance(inputs[0], Signal):
-            inputs = [inputs[0].wires]
-        if operator == "CastLike" and isinstance(inputs[0], np.ndarray) and isinstance(inputs[1], Signal):
-            inputs = [
-                inputs[0],
-                np.zeros(1, onnx.helper.tensor_dtype_to_np_dtype(self.inputs[0].type.tensor_type.elem_type)),
-            ]
-        if all(item is None or isinstance(item, np.ndarray) for item in inputs):
-            return self.fold(node, inputs, opset)
-        inputs = [item if operator == "Where" and k == 0 else self.plain(item) for k, item in enumerate(inputs)]
-        if operator in REARRANGING and attributes.get("mode") != b"linear":
-            return self.rearrange(node, inputs, attributes, opset)
-        # Batch normalisation returns statistics only in training, where it computes another map.
-        if operator not in OPERATORS or (operator == "BatchNormalization" and any(node.output[1:])):
-            raise Unsupported
-        return [Call(self.builder, operator, list(map(self.builder.receive, inputs)), attributes, opset).result()]
-
-    def evaluate(self, node: onnx.NodeProto, inputs: list[Any], opset: int) -> Sequence[Any]:
-        require_size([_result_size(node.op_type, inputs)])
-        names = ["" if item is None else f"input {k}" for k, item in enumerate(inputs)]
-        outputs = [f"output {k}" for k in range(len(node.output))]
-        alone = onnx.helper.make_node(node.op_type, names, outputs)
-        alone.attribute.extend(node.attribute)
-        declare = onnx.helper.make_empty_tensor_value_info
-        graph = onnx.helper.make_graph([alone], "node", [*map(declare, filter(None, names))], [*map(declare, outputs)])
+            return [_constant(attributes)]
+        if operator == "Reshape" and isinstance(inputs[0], Signal) and isinstance(inputs[1], np.ndarray):
+            inputs = [inputs[0], self.for_one_sample(inputs[1], inputs[0].wires.size)]
+        kinds = list(map(self.kind, names, inputs))
         try:
-            with np.errstate(all="ignore"):
-                feeds = {name: item for name, item in zip(names, inputs, strict=True) if name}
-                return ReferenceEvaluator(graph, opsets={"": opset}).run(None, feeds)  # type: ignore[return-value]
-        except (NotImplementedError, RuntimeError):
-            raise Unsupported from None
+            types += infer(node, inputs, kinds, opset)
+        except ValueError:
+            if operator in COPIES:
+                raise
+        call = partial(Call, self.builder, operator, attributes=attributes, opset=opset, outputs=len(node.output))
 
-    def fold(self, node: onnx.NodeProto, inputs: list[Any], opset: int) -> Sequence[Any]:
-        if node.op_type not in FOLDED or node.op_type.endswith("Sequence"):
+        if operator in SHAPE_ONLY:
+            shape = np.array(inputs[0].shape, np.int64)
+            return [
+                np.array(shape.prod()) if operator == "Size" else shape[attributes.get("start") : attributes.get("end")]
+            ]
+        if operator == "SequenceAt" and isinstance(inputs[0], list) and isinstance(inputs[1], np.ndarray):
+            return [inputs[0][inputs[1].item()]]
+        if operator in COPIES and (operator != "Resize" or attributes.get("mode", b"nearest") == b"nearest"):
+            return self.copy(call(inputs), types)
+        if operator == "CastLike" and isinstance(inputs[0], np.ndarray):
+            inputs = [inputs[0], np.zeros(1, onnx.helper.tensor_dtype_to_np_dtype(kinds[1]))]
+        if all(item is None or isinstance(item, np.ndarray) for item in inputs):
+            return self.fold(node, inputs, types, opset)
+        if operator in ("Cast", "CastLike") and types and types[0].kind in FLOAT_TYPES:
+            target = FLOAT_TYPES[types[0].kind]
+            source = target if isinstance(inputs[0], Comparison) else FLOAT_TYPES.get(kinds[0], "")
+            self.builder.cast(source, target)
+            return [self.operand(inputs[0])]
+        # Arithmetic on whole numbers is another one, and batch normalisation returns statistics only in training.
+        is_real = all(kind in FLOAT_TYPES for kind, x in zip(kinds, inputs, strict=True) if isinstance(x, Signal))
+        is_empty = any(isinstance(item, Signal) and not item.wires.size for item in inputs)
+        is_training = operator == "BatchNormalization" and any(node.output[1:])
+        if operator not in OPERATORS or not is_real or is_empty or is_training:
             raise Unsupported
-        results = [np.asarray(result) for result in self.evaluate(node, inputs, opset)]
-        if node.op_type in ROUNDING and results[0].dtype.kind == "f":
+        inputs = [item if operator == "Where" and k == 0 else self.operand(item) for k, item in enumerate(inputs)]
+        return [call(list(map(self.builder.receive, inputs))).result(OPERATORS)]
+
+    def fold(self, node: onnx.NodeProto, inputs: list[Any], types: list[Type], opset: int) -> Sequence[Any]:
+        has_graph = any(item.HasField("g") or item.graphs for item in node.attribute)
+        shapes = [shape for _, shape in types if shape is not None]
+        if node.op_type in RANDOM or has_graph or not types or len(shapes) < len(types):
+            raise Unsupported
+        _require_room(shapes)
+        constants = {name: item for name, item in zip(node.input, inputs, strict=True) if name}
+        results = fold(node, constants, [kind for kind, _ in types], opset)
+        if node.op_type not in EXACT and "float" in results[0].dtype.name:
             self.builder.note(FOLDING_NOTE)
         return results
 
-    def rearrange(
-        self, node: onnx.NodeProto, inputs: list[Any], attributes: dict[str, Any], opset: int
-    ) -> Sequence[Any]:
-        """Run the operator itself on the wires."""
-        operator, carried = node.op_type, REARRANGING[node.op_type] or range(len(inputs))
-        blends = attributes.get("reduction", b"none") != b"none" or attributes.get("mode") == b"cubic"
-        padded = operator == "Pad" and (len(inputs) == 1 or attributes.get("mode", b"constant") == b"constant")
-        if (
-            blends
-            or (padded and len(inputs) == 1)
-            or attributes.get("coordinate_transformation_mode") == b"tf_crop_and_resize"
-        ):
+    def copy(self, call: Call, types: list[Type]) -> Sequence[Any]:
+        """Move the entries of constants, or the wires of anything else."""
+        operator, inputs = call.operator, call.inputs
+        if operator == "Pad" and call[2] is None:
+            inputs[2:3] = [np.zeros((), np.float32)]
+        carried = [k for k, item in enumerate(inputs) if carries(operator, k)]
+        shapes = [shape for _, shape in types if shape is not None]
+        is_fixed = all(
+            item is None or isinstance(item, np.ndarray) for k, item in enumerate(inputs) if k not in carried
+        )
+        if not is_fixed or (len(shapes) < len(types) and operator != "SplitToSequence"):
             raise Unsupported
-        if padded and (len(inputs) < 3 or inputs[2] is None):
-            inputs = [*inputs[:2], np.zeros((), np.float32), *inputs[3:]]
-        if any(isinstance(item, Signal) for k, item in enumerate(inputs) if k not in carried):
-            raise Unsupported
-        if operator == "SequenceAt":
-            return [inputs[0][inputs[1].item()]]
-        arrays = [
-            self.builder.wires(item) if k in carried and item is not None else item for k, item in enumerate(inputs)
-        ]
-        if operator == "Reshape":
-            arrays[1] = self.for_one_sample(arrays[1], arrays[0].size)
-        if operator == "Resize":  # its evaluator takes floats
-            arrays[0] = arrays[0].astype(np.float64)
-        results = self.evaluate(node, arrays, opset)
-        return [
-            [Signal(part) for part in item] if isinstance(item, list) else Signal(np.asarray(item, np.int64))
-            for item in results
-        ]
+        is_constant = all(isinstance(inputs[k], np.ndarray) for k in carried)
+        if is_constant:
+            _require_room(shapes)
+        else:
+            for shape in shapes:
+                require_size(shape)
+            for k in carried:
+                inputs[k] = self.builder.wires(self.operand(inputs[k]))
+        call.get("mode")
+        found, wrap = call.result(COPIES), np.asarray if is_constant else lambda wires: Signal(np.asarray(wires))
+        outputs = found if isinstance(found, list) else [found]
+        return [list(map(wrap, item)) if isinstance(item, list) else wrap(item) for item in outputs]
 
     def for_one_sample(self, shape: NDArray[np.int64], size: int) -> NDArray[np.int64]:
         """A shape that was written for the batch size of the export."""
@@ -305,12 +322,13 @@ class _Reader:
             return shape
         return np.array([shape[0] // self.batch, *shape[1:]])
 
-    def unknown(self, node: onnx.NodeProto, inputs: list[Any], output: str) -> Signal:
-        """Its shape is the declared one, or else that of its input, as far as the layers that read it agree."""
-        compared = ((item.larger, item.smaller) if isinstance(item, Comparison) else (item,) for item in inputs)
-        operands = [operand for sides in compared for operand in sides]
+    def unknown(self, node: onnx.NodeProto, output: str, inferred: tuple[int, ...] | None) -> Signal:
+        """Its shape is the inferred or declared one, or else that of its input, as far as its readers agree."""
+        operands = [operand for name in _reads(node) for operand in _parts(self.tensors.get(name))]
         lengths = self.declared.get(output)
-        if lengths and None not in lengths[1:]:
+        if inferred is not None:
+            shape: list[Any] = list(inferred)
+        elif lengths and None not in lengths[1:]:
             shape = [1 if lengths[0] in (None, self.batch) else lengths[0], *lengths[1:]]
         else:
             shape = list(next((item.shape for item in operands if isinstance(item, Signal)), ())) or [1]
@@ -322,23 +340,6 @@ class _Reader:
                     shape[-1] = weight.shape[any(item.name == "transB" and item.i for item in reader.attribute)]
         name = f"{node.domain}.{node.op_type}" if node.domain else node.op_type
         return self.builder.unknown(name, operands, [length or 1 for length in shape])
-
-
-def _run(path: Path, names: list[str], shapes: list[tuple[int, ...]], batch: int, rows: Any, dtype: str) -> Any:
-    """The model's own outputs for flat inputs in rows, or None if it does not compute in this dtype."""
-    model = open_model(path)
-    kinds = {info.type.tensor_type.elem_type for info in model.graph.input if info.name in names}
-    if [onnx.helper.tensor_dtype_to_np_dtype(kind).name for kind in kinds] != [dtype]:
-        return None
-    evaluator, outputs = ReferenceEvaluator(model), []
-    for row in rows.astype(onnx.helper.tensor_dtype_to_np_dtype(kinds.pop())):
-        parts = np.split(row, np.cumsum([math.prod(shape) for shape in shapes])[:-1])
-        feeds = {
-            name: np.repeat(part.reshape(shape), batch, 0)
-            for name, part, shape in zip(names, parts, shapes, strict=True)
-        }
-        outputs.append(np.concatenate([np.ravel(output) for output in evaluator.run(None, feeds)]))
-    return np.array(outputs, dtype=np.float64)
 
 
 def _acts_on_each_row(whole: Graph, one: Graph, reader: _Reader) -> bool:
@@ -356,25 +357,26 @@ def _acts_on_each_row(whole: Graph, one: Graph, reader: _Reader) -> bool:
     return True
 
 
-def read_onnx(path: Path, input_shape: Sequence[int] | None = None, wanted: Wanted | None = None) -> Graph:
+def read_onnx(path: Path, request: Request) -> Graph:
     """The map on one sample. A first axis of fixed length is a batch, unless the model treats its rows otherwise."""
     model = open_model(path)
-    reader = _Reader(model, input_shape, wanted or {}, whole=False)
+    reader = _Reader(model, request, whole=False)
     if reader.batch == 1:
-        return reader.read(path)
+        return reader.read()
     axis = f"The input's first axis, of length {reader.batch},"
 
     def read_whole() -> Graph:
-        other = _Reader(model, input_shape, wanted or {}, whole=True)
+        other = _Reader(model, request, whole=True)
         other.builder.note(f"{axis} is no batch, so it is part of the sample.")
-        return other.read(path)
+        return other.read()
 
     reader.builder.note(f"{axis} is taken for a batch.")
     try:
-        one = reader.read(path)
+        one = reader.read()
     except InputError:
         return read_whole()
-    declared = [math.prod(length or 0 for length in _lengths(info) or [0]) for info in model.graph.output]
+    outputs = reader.builder.final(model.graph.output)
+    declared = [math.prod(length or 0 for length in _lengths(info) or [0]) for info in outputs]
     suspect = all(declared) and sum(declared) != reader.batch * one.outputs
     if one.unknown or not (suspect or reader.batch * sum(map(work, one.exact.layers)) <= MAX_TRIAL_WORK):
         return one

@@ -2,17 +2,20 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import reduce
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
 
 from verify.errors import InputError
+from verify.kernel.expressions import Expression
 from verify.maps.models import pointwise
-from verify.maps.models.builder import MASKED, Builder, Operand, Signal, Unsupported, require_size
+from verify.maps.models.builder import MASKED, Builder, Mismatch, Operand, Signal, Unsupported, require_size
+from verify.maps.models.pointwise import X
 
 MAX_ROWS = 1024  # of a batch under a sliding window, each of which is a layer
 
@@ -29,9 +32,9 @@ def swap_last(x: Operand) -> Operand:
 def linear(builder: Builder, x: Signal, weight: Any, bias: Operand = None) -> Signal:
     """x Wᵀ + b along the last axis."""
     if x.shape[-1] != weight.shape[1]:
-        raise ValueError(f"it takes {weight.shape[1]} features, but gets {x.shape[-1]}")
+        raise Mismatch(f"it takes {weight.shape[1]} features, but gets {x.shape[-1]}")
     own = isinstance(bias, np.ndarray) and bias.shape[-1:] == weight.shape[:1] == (bias.size,)
-    fields = {"weight": weight, "bias": bias.ravel() if own else np.zeros(len(weight), np.float32)}
+    fields = {"weight": weight, "bias": bias.ravel() if own else builder.no_bias(len(weight))}
     op = "affine" if x.wires.size == x.shape[-1] else "block_affine"
     y = builder.layer(op, [x], (*x.shape[:-1], len(weight)), **fields)
     return y if own or bias is None else pointwise.combine(builder, "+", y, bias)
@@ -41,7 +44,7 @@ def matmul(builder: Builder, a: Operand, b: Operand, bias: Operand = None) -> Si
     """The matrix product with NumPy's broadcasting, plus a bias."""
     if not isinstance(a, Signal) and not isinstance(b, Signal):
         return pointwise.combine(builder, "+", a @ b, bias)
-    if len(b.shape) == 1 or (len(a.shape) == 1 and isinstance(b, Signal)):
+    if len(b.shape) == 1 or (len(a.shape) == 1 and (isinstance(b, Signal) or b.ndim > 2)):
         y = matmul(builder, a.reshape(1, -1) if len(a.shape) == 1 else a, b.reshape(-1, 1) if len(b.shape) == 1 else b)
         y = Signal(y.wires.squeeze(tuple(axis for axis, x in ((-2, a), (-1, b)) if len(x.shape) == 1)))
     elif not isinstance(b, Signal) and b.size == math.prod(b.shape[-2:]) and len(b.shape) <= max(len(a.shape), 2):
@@ -49,6 +52,8 @@ def matmul(builder: Builder, a: Operand, b: Operand, bias: Operand = None) -> Si
     elif not isinstance(a, Signal) and a.size == math.prod(a.shape[-2:]) and len(a.shape) <= len(b.shape):
         y = swap_last(linear(builder, swap_last(b), a.reshape(a.shape[-2:])))
     else:
+        if a.shape[-1] != b.shape[-2]:
+            raise Mismatch(f"matrices of the shapes {a.shape} and {b.shape} have no product")
         batch = np.broadcast_shapes(a.shape[:-2], b.shape[:-2])
         left, right = (Signal(np.broadcast_to(builder.wires(x), (*batch, *x.shape[-2:]))) for x in (a, b))
         shape = math.prod(batch), *a.shape[-2:], b.shape[-1]
@@ -92,19 +97,44 @@ def _last(x: Signal, axes: Sequence[int]) -> tuple[Signal, list[int]]:
     return Signal(moved.reshape(*moved.shape[:kept], -1)), list(moved.shape[kept:])
 
 
+# The reductions that are a sum or a maximum, with a function before it and one after it.
+COMPOSED: Mapping[str, tuple[Expression, str, Expression]] = {
+    "l1": (("abs", X), "sum", X),
+    "l2": (("^", X, "2"), "sum", ("sqrt", X)),
+    "linf": (("abs", X), "max", X),
+    "sumsquare": (("^", X, "2"), "sum", X),
+    "logsum": (X, "sum", ("log", X)),
+    "logsumexp": (("exp", X), "sum", ("log", X)),
+}
+
+
 def reduction(builder: Builder, kind: str, x: Signal, axes: Sequence[int] | None, keep: bool) -> Signal:
-    """The "sum", "mean", "min" or "max" over some axes, or over all."""
+    """The "sum", "mean", "prod", "min", "max" or one of `COMPOSED`, over some axes or over all."""
+    if kind in COMPOSED:
+        before, inner, after = COMPOSED[kind]
+        y = reduction(builder, inner, x if before == X else pointwise.apply(builder, before, x), axes, keep)
+        return y if after == X else pointwise.apply(builder, after, y)
     if kind == "min":
         return pointwise.scale(builder, reduction(builder, "max", pointwise.scale(builder, x, -1), axes, keep), -1)
-    chosen = sorted({axis % len(x.shape) for axis in axes}) if axes else list(range(len(x.shape)))
+    chosen = sorted({axis % len(x.shape) for axis in axes}) if axes and x.shape else list(range(len(x.shape)))
     rows, _ = _last(x, chosen)
     width = rows.shape[-1]
     if kind == "max":
         y = max_pool(builder, rows.reshape(1, -1, width), Window([width]))
+    elif kind == "prod":
+        y = Signal(cumulative_product(builder, rows, -1).wires[..., -1])
     else:
-        y = linear(builder, rows, np.full((1, width), Fraction(1, width if kind == "mean" else 1)))
+        y = linear(builder, rows, np.full((1, width), Fraction(1, {"sum": 1, "mean": width}[kind])))
     shape = [1 if axis in chosen else length for axis, length in enumerate(x.shape) if keep or axis not in chosen]
     return y.reshape(*shape)
+
+
+def cumulative_product(builder: Builder, x: Signal, axis: int) -> Signal:
+    if x.shape[axis] > MAX_ROWS:
+        raise Unsupported
+    factors = map(Signal, np.split(x.wires, x.shape[axis], axis))
+    products = accumulate(factors, lambda a, b: pointwise.combine(builder, "*", a, b))
+    return Signal(np.concatenate([product.wires for product in products], axis))
 
 
 def _along(builder: Builder, x: Signal, axis: int, matrix: Any) -> Signal:
@@ -117,24 +147,33 @@ def cumulative_sum(builder: Builder, x: Signal, axis: int) -> Signal:
     return _along(builder, x, axis, np.tri(x.shape[axis], dtype=np.float32))
 
 
-def interpolate(builder: Builder, x: Signal, axis: int, size: int, placing: str) -> Signal:
-    """Linear interpolation to `size` entries along an axis, at the exact places that ONNX calls `placing`."""
+def sample_places(length: int, size: int, factor: Fraction, placing: str) -> list[Fraction]:
+    """Where on an axis of `length` entries each of `size` new ones lies, by the rule that ONNX calls `placing`."""
+    half = Fraction(1, 2)
+    if size != length * factor and placing in ("align_corners", "pytorch_half_pixel"):
+        raise Unsupported  # runtimes differ on whether these rules use the rounded length
+    rules: dict[str, Callable[[int], Fraction]] = {
+        "half_pixel": lambda k: (k + half) / factor - half,
+        "half_pixel_symmetric": lambda k: (k + half) / factor - half + (length - size / factor) / 2,
+        "pytorch_half_pixel": lambda k: ((k + half) / factor - half) * (size > 1),
+        "tf_half_pixel_for_nn": lambda k: (k + half) / factor,
+        "asymmetric": lambda k: k / factor,
+        "align_corners": lambda k: Fraction(k * (length - 1), max(size - 1, 1)),
+    }
+    if placing not in rules:
+        raise Unsupported
+    return [min(max(rules[placing](k), Fraction(0)), Fraction(length - 1)) for k in range(size)]
+
+
+def interpolate(builder: Builder, x: Signal, axis: int, size: int, factor: Fraction, placing: str) -> Signal:
+    """Linear interpolation to `size` entries along an axis, at exact places."""
     length = x.shape[axis]
     require_size([size, length, 16])
-    if size == length:
+    places = sample_places(length, size, factor, placing)
+    if places == list(range(length)):
         return x
     matrix = np.zeros((size, length), object)
-    for k, row in enumerate(matrix):
-        centred = Fraction((2 * k + 1) * length - size, 2 * size)
-        places = {
-            "half_pixel": centred,
-            "pytorch_half_pixel": centred * (size > 1),
-            "asymmetric": Fraction(k * length, size),
-            "align_corners": Fraction(k * (length - 1), max(size - 1, 1)),
-        }
-        if placing not in places:
-            raise Unsupported
-        place = min(max(places[placing], Fraction(0)), Fraction(length - 1))
+    for row, place in zip(matrix, places, strict=True):
         row[math.floor(place)] += 1 - place % 1
         row[math.ceil(place)] += place % 1
     return _along(builder, x, axis, matrix)
@@ -227,7 +266,7 @@ class Window:
         if len(x.shape) != len(self.kernel) + 2 or x.shape[0] > MAX_ROWS:
             raise Unsupported
         if min(self.places(x.shape[2:])) < 1:
-            raise ValueError(f"its window does not fit in an input of shape {x.shape[1:]}")
+            raise Mismatch(f"its window does not fit in an input of shape {x.shape[1:]}")
         geometry = {name: list(map(int, getattr(self, name))) for name in ("strides", "pads", "dilations")}
         shape = 1, channels, *self.places(x.shape[2:])
         rows = [builder.layer(op, [Signal(row)], shape, shape=list(row.shape), **geometry, **fields) for row in x.wires]
@@ -237,8 +276,8 @@ class Window:
 def conv(builder: Builder, x: Signal, weight: Any, bias: Any, window: Window, groups: int) -> Signal:
     constants(weight, bias)
     if x.shape[1] != weight.shape[1] * groups:
-        raise ValueError(f"it takes {weight.shape[1] * groups} channels, but gets {x.shape[1]}")
-    bias = np.zeros(len(weight), np.float32) if bias is None else bias
+        raise Mismatch(f"it takes {weight.shape[1] * groups} channels, but gets {x.shape[1]}")
+    bias = builder.no_bias(len(weight)) if bias is None else bias
     return window.slide(builder, "conv", x, len(weight), weight=weight, bias=bias)
 
 

@@ -76,6 +76,7 @@ def scale(builder: Builder, x: Signal, weight: Any = 1, bias: Any = 0) -> Signal
     if masked.any():
         return Signal(np.where(masked, MASKED, scale(builder, x, weight, np.where(masked, 0, bias)).wires))
     source, ((weights, biases), repeat) = builder.value(x), cycle(x.shape, weight, bias)
+    biases = builder.no_bias(len(biases)) if isinstance(bias, int) and bias == 0 else biases
     result = builder.add("scale", [source], x.shape, weight=weights, bias=biases, repeat=repeat)
     if is_uniform(weights) and is_uniform(biases) and np.isfinite([float(weights[0]), float(biases[0])]).all():
         term = X if weights[0] == 1 else ("*", number(weights), X)
@@ -178,6 +179,10 @@ class Comparison:
 
     larger: Operand
     smaller: Operand
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return np.broadcast_shapes(*(getattr(side, "shape", ()) for side in (self.larger, self.smaller)))
 
 
 def _at(expression: Expression, argument: Expression) -> Expression:

@@ -1,7 +1,6 @@
 """The NumPy reference networks as layer graphs."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import fields, is_dataclass
 from functools import partial
 from typing import Any
@@ -11,10 +10,13 @@ import numpy as np
 from verify import reference
 from verify.errors import InputError
 from verify.kernel.expressions import Expression, variable
+from verify.maps.agreement import Observation
 from verify.maps.graph import Graph
 from verify.maps.models import operations, pointwise
 from verify.maps.models.builder import Builder, Signal
+from verify.maps.models.ends import Request
 from verify.maps.models.pointwise import X, number
+from verify.maps.numeric import Floats
 from verify.reference.activation import PARAMETER_COUNTS
 
 BALL_NOTE = "The network is defined on the open ball only, so a proof needs a domain inside it."
@@ -172,9 +174,20 @@ def _run(network: Any, rows: Any, dtype: str) -> Any:
     return None if dtype == "bfloat16" else np.asarray(network(rows.astype(dtype)), np.float64)
 
 
-def read_reference(network: Any, input_shape: Sequence[int] | None = None) -> Graph:
+def _observe(network: Any, output: Signal | None, rows: Floats) -> list[Observation]:
+    """A network shows nothing but its output."""
+    if output is None:
+        return []
+    return [
+        Observation(np.arange(rows.shape[1]), rows),
+        Observation(output.wires.ravel(), network(rows).reshape(len(rows), -1)),
+    ]
+
+
+def read_reference(network: Any, request: Request) -> Graph:
     """A part that is a plain function, such as a user's own feature map, becomes an unknown layer."""
-    inputs = math.prod(input_shape) if input_shape else _inputs(network) or isinstance(network, reference.Activation)
+    shape = request.shape or (None if _inputs(network) else request.domain_shape)
+    inputs = math.prod(shape) if shape else _inputs(network) or isinstance(network, reference.Activation)
     if not inputs:
         raise InputError("cannot tell the length of the network's input; give it, as input_shape=(3,)")
     reader = _Reader(int(inputs))
@@ -182,4 +195,6 @@ def read_reference(network: Any, input_shape: Sequence[int] | None = None) -> Gr
         output = reader.read(network, reader.builder.input)
     except ValueError as error:
         raise InputError(f"{reader.builder.name} ({reader.builder.kind}): {error}") from error
-    return reader.builder.graph([output], input_shape, run=partial(_run, network))
+    request.picked([output], "the network")
+    observe = partial(_observe, network, None if reader.builder.follows_unknown(output) else output)
+    return reader.builder.graph([output], shape, observe, run=partial(_run, network))

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping
+from fractions import Fraction
 from types import SimpleNamespace
 from typing import Any, TypeAlias
 
@@ -38,25 +39,11 @@ def _threshold(call: Call) -> Expression:
     return "max", X, number(call.value)
 
 
-SAME_NAME = [
-    "relu",
-    "sigmoid",
-    "tanh",
-    "silu",
-    "mish",
-    "hardswish",
-    "hardsigmoid",
-    "exp",
-    "expm1",
-    "log",
-    "log1p",
-    "log2",
-    "log10",
-    "sqrt",
-    "abs",
-    "erf",
-]
-SAME_NAME += ["sin", "cos", "tan", "sinh", "cosh", "asin", "acos", "atan", "asinh", "acosh", "atanh"]
+SAME_NAME = (
+    *("relu", "sigmoid", "tanh", "silu", "mish", "hardswish", "hardsigmoid", "abs", "sqrt", "erf"),
+    *("exp", "expm1", "log", "log1p", "log2", "log10", "sin", "cos", "tan", "sinh", "cosh"),
+    *("asin", "acos", "atan", "asinh", "acosh", "atanh"),
+)
 ACTIVATIONS: Mapping[str, Callable[[Call], Expression]] = {
     **dict.fromkeys(SAME_NAME, lambda call: (call.operator, X)),
     "reciprocal": lambda call: ("/", "1", X),
@@ -64,12 +51,13 @@ ACTIVATIONS: Mapping[str, Callable[[Call], Expression]] = {
     "log_sigmoid_forward": lambda call: ("logsigmoid", X),
     "leaky_relu": lambda call: ("leaky_relu", X, number(call.negative_slope)),
     "celu": lambda call: ("celu", X, number(call.alpha)),
-    "gelu": lambda call: ("gelu_tanh" if call.approximate == "tanh" else "gelu", X),
+    "gelu": lambda call: ({"none": "gelu", "tanh": "gelu_tanh"}[call.approximate], X),
     "softshrink": lambda call: ("softshrink", X, number(call.lambd)),
     "elu": _elu,
     "softplus": _softplus,
     "threshold": _threshold,
 }
+COMPARISONS = ("gt", "ge", "lt", "le")
 ARITHMETIC = {"add": "+", "sub": "-", "rsub": "-", "mul": "*", "div": "/", "maximum": "max", "minimum": "min"}
 
 
@@ -124,7 +112,8 @@ def _interpolate(call: Call) -> Signal:
     for axis, (size, factor) in enumerate(zip(call.output_size, factors, strict=True), 2):
         if factor is not None and factor * x.shape[axis] != size:
             raise Unsupported
-        x = operations.interpolate(call.builder, x, axis, size, "align_corners" if call.align_corners else "half_pixel")
+        placing = "align_corners" if call.align_corners else "half_pixel"
+        x = operations.interpolate(call.builder, x, axis, size, Fraction(size, x.shape[axis]), placing)
     return x
 
 
@@ -140,14 +129,18 @@ def _layer_norm(call: Call) -> Signal:
     return operations.layer_norm(call.builder, "layer_norm", call.x, first, call.eps, call.weight, call.bias)
 
 
+REDUCTIONS = {"sum": "sum", "mean": "mean", "prod": "prod", "logsumexp": "logsumexp"}
+REDUCTIONS |= {"amax": "max", "amin": "min", "max": "max", "min": "min"}  # of the last two, the indices stay unknown
+NORMS = {1: "l1", 2: "l2", math.inf: "linf"}
+
+
 def _reduction(call: Call) -> Signal:
-    builder, x, axes = call.builder, call.x, getattr(call, "dim", None)
-    if call.operator == "linalg_vector_norm":
-        if call.ord != 2:
-            raise Unsupported
-        squares = operations.reduction(builder, "sum", pointwise.apply(builder, ("^", X, "2"), x), axes, call.keepdim)
-        return pointwise.apply(builder, ("sqrt", X), squares)
-    return operations.reduction(builder, call.operator.removeprefix("a"), x, axes, getattr(call, "keepdim", False))
+    kind = NORMS.get(call.ord) if call.operator == "linalg_vector_norm" else REDUCTIONS[call.operator]
+    if kind is None:
+        raise Unsupported
+    axes = getattr(call, "dim", None)
+    axes = [axes] if isinstance(axes, int) else axes
+    return operations.reduction(call.builder, kind, call.x, axes, getattr(call, "keepdim", False))
 
 
 def _glu(call: Call) -> Signal:
@@ -187,7 +180,7 @@ OPERATORS: Mapping[str, Callable[[Call], Any]] = {
     **dict.fromkeys(("clamp", "clamp_min", "clamp_max", "hardtanh"), _clamp),
     **dict.fromkeys(("mm", "bmm", "mv", "dot"), _product),
     **dict.fromkeys(("addmm", "baddbmm"), _product_and_sum),
-    **dict.fromkeys(("sum", "mean", "amax", "amin", "linalg_vector_norm"), _reduction),
+    **dict.fromkeys((*REDUCTIONS, "linalg_vector_norm"), _reduction),
     **dict.fromkeys(("_softmax", "_safe_softmax", "_log_softmax"), _softmax),
     **dict.fromkeys(("avg_pool2d", "avg_pool3d"), _average_pool),
     **dict.fromkeys(("_adaptive_avg_pool2d", "_adaptive_avg_pool3d", "adaptive_max_pool2d"), _adaptive_pool),
@@ -206,5 +199,6 @@ OPERATORS: Mapping[str, Callable[[Call], Any]] = {
     "pow": lambda call: pointwise.power(call.builder, call.x, call.exponent),
     "glu": _glu,
     "cumsum": lambda call: operations.cumulative_sum(call.builder, call.x, call.dim),
+    "cumprod": lambda call: operations.cumulative_product(call.builder, call.x, call.dim),
     "_prelu_kernel": lambda call: pointwise.prelu(call.builder, call.x, call.weight),
 }

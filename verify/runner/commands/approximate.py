@@ -22,13 +22,14 @@ from verify.checks.approximation.networks import RELU, Network
 from verify.checks.approximation.search import search
 from verify.errors import InputError
 from verify.kernel.expressions import Expression
+from verify.maps.domain import read_domain
 from verify.maps.graph import Graph
 from verify.maps.spec import Spec
 from verify.maps.subject import read_subject
 from verify.printing import show_number
 from verify.report.progress import progress_bar
 from verify.results import Proposal, Run
-from verify.runner import sealed
+from verify.runner import gate, sealed
 from verify.runner.files import files_among
 from verify.runner.session import Session, Task
 
@@ -222,4 +223,5 @@ def error_floor(model: Any, domain: str = "[-1,1]", target: str | None = None, *
             flat_paths.narrow_floor if flat_paths.is_narrow(graph) else floors.feature_floor, graph, box, goal
         )
     with Session(_call("error_floor", model, domain, target), reads=files_among(model), **options_of_run) as session:
-        return session.finish(session.settle([work(Task("floor", int).seed(session.seed))]))
+        results = session.settle([work(Task("floor", int).seed(session.seed))])
+        return session.finish(gate.confirmed(session, graph, read_domain(domain, graph.inputs), results))

@@ -13,17 +13,18 @@ from verify.checks.formula.intervals import injective_intervals
 from verify.checks.injectivity.proposals import is_proved
 from verify.checks.readouts import proposals as readout_proposals
 from verify.checks.readouts.images import read_targets
-from verify.checks.readouts.sections import read_section
 from verify.checks.universality.architecture import ROLES, Architecture
 from verify.errors import InputError
 from verify.kernel.rules.networks.collision import FORMATS
 from verify.maps.domain import Domain, in_units_of_pi, read_domain
 from verify.maps.graph import Graph
+from verify.maps.spaces import written_shape
 from verify.maps.spec import suggestion
-from verify.maps.subject import locate, read_subject
+from verify.maps.subject import locate, read_subject, read_way_back
 from verify.names import shortened
 from verify.printing import show_domain
 from verify.results import Proposal, Result, Run
+from verify.runner import gate
 from verify.runner.files import files_among
 from verify.runner.session import Session, Task
 
@@ -41,7 +42,8 @@ def check(
     stop: Place = None,
     input_shape: Any = None,
     dtype: str | None = None,
-    section: str | None = None,
+    output: Place = None,
+    section: Any = None,
     role: str | None = None,
     core: Sequence[str | int] | None = None,
     space: str | None = None,
@@ -49,9 +51,10 @@ def check(
 ) -> Run:
     """Decide a property of a formula, an ONNX or TOML file, a torch module or a network of `verify.reference`.
 
-    The first result answers the question. `start` and `stop` are the first and last layer to keep. `dtype` also looks
-    for collisions in that type. `section` is a formula to check as one. For "universal", `role` gives the whole
-    subject one of `ROLES`, `core` is the first and last layer of the core, and `space` is where the targets lie.
+    The first result answers the question. `start` and `stop` are the first and last layer to keep, and `output` says
+    which of several outputs is meant. `dtype` also looks for collisions in that type. `section` is a subject to check
+    as one. For "universal", `role` gives the whole subject one of `ROLES`, `core` is the first and last layer of the
+    core, and `space` is where the targets lie.
     """
     property = _choice("property", property, PROPERTIES)
     dtype = None if dtype is None else _choice("dtype", str(dtype).rpartition(".")[2], FORMATS)
@@ -60,7 +63,8 @@ def check(
     for flag, needed in zip(flags, ("injective", "section", "universal", "universal", "universal"), strict=True):
         if flags[flag] is not None and property != needed:
             raise InputError(f"{flag} goes with --property {needed}")
-    graph = read_subject(subject, start, stop, input_shape)
+    graph = read_subject(subject, start, stop, input_shape, output, written_shape(domain))
+    back = None if section is None else read_way_back(section, graph, "a section")
     given, text = graph, graph.domain if domain is None else domain
     # A section to check, a dtype and an architecture all depend on the units of the input.
     if graph.formula and property != "universal" and section is None and dtype is None:
@@ -74,16 +78,16 @@ def check(
     if property == "universal":
         others = graph.formula is not None and graph.inputs == graph.outputs == 1 and role is None
         work = partial(_universal, graph, _architectures(graph, box, role, core, space), others)
-    elif section is not None:
-        work = partial(_alone, readout_proposals.given_section, graph, box, read_section(section, graph))
+    elif back is not None:
+        work = partial(_alone, readout_proposals.given_section, graph, box, back)
     elif property == "section":
         work = partial(_alone, readouts.section, graph, box)
     else:
         work = partial(_injective if property == "injective" else _covering, graph, box)
 
-    name = os.fspath(subject) if isinstance(subject, str | os.PathLike) else type(subject).__name__
     flags |= {"--domain": domain, "--from": start, "--to": stop, "--input-shape": _spelled(input_shape)}
-    command = ["check", name, "--property", property]
+    flags |= {"--output": output, "--section": None if section is None else _name(section)}
+    command = ["check", _name(subject), "--property", property]
     for flag, value in flags.items():
         command += [] if value is None else [flag, *value] if flag == "--core" else [flag, value]
     with Session(command, reads=files_among(subject, section), **options) as session:
@@ -92,7 +96,13 @@ def check(
             results = [_rescaled(result) for result in results]
         if dtype is not None:  # the real model runs here, as it cannot be sent to another process
             results += session.settle([float_collisions(graph, box, dtype, session.seed)])
-        return session.finish(results)
+        return session.finish(gate.confirmed(session, graph, box, results, back))
+
+
+def _name(subject: Any) -> str:
+    if isinstance(subject, str | os.PathLike):
+        return str(os.fspath(subject))
+    return str(getattr(subject, "__name__", type(subject).__name__))
 
 
 def _rescaled(result: Result) -> Result:

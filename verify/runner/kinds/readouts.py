@@ -5,12 +5,14 @@ from functools import partial
 from verify.checks.readouts import proposals
 from verify.checks.readouts.images import read_targets
 from verify.checks.readouts.proposals import covering, lifts, local_injectivity, winding
-from verify.checks.readouts.sections import read_section
 from verify.checks.universality import Architecture, conclusion
 from verify.checks.universality.cores import Core, Hidden
 from verify.kernel.intervals import MAX_DIMENSION
 from verify.maps.case_graph import read_graph
+from verify.maps.formula import read_formula
+from verify.maps.graph import Graph
 from verify.maps.spec import Spec
+from verify.maps.subject import read_way_back
 from verify.runner.kinds import Search
 from verify.runner.kinds.maps import domain, formula, map_on_domain
 
@@ -21,7 +23,8 @@ def section_case(spec: Spec) -> Search:
     if "section" not in spec:
         return partial(proposals.section, graph, domain)
     with spec.field("section"):
-        return partial(proposals.given_section, graph, domain, read_section(spec.text("section"), graph))
+        given = Graph.of_formula(read_formula(spec.text("section")))
+        return partial(proposals.given_section, graph, domain, read_way_back(given, graph, "a section"))
 
 
 def covering_case(spec: Spec) -> Search:

@@ -1,0 +1,58 @@
+"""No verdict on a model is shown unless its statement agrees with a run of the model itself."""
+
+from collections.abc import Iterator, Sequence
+from fractions import Fraction
+
+import numpy as np
+
+from verify.checks.injectivity.boxes import read_sides
+from verify.kernel.intervals import LINE, Interval
+from verify.maps.agreement import disagreement, probes
+from verify.maps.graph import Graph
+from verify.maps.numeric import Floats
+from verify.results import Result
+from verify.runner.session import Session
+
+LARGEST = Fraction(10**300)
+ADVICE = "So the map that was read may not be the model, and it gets no verdict."
+
+
+def _shown_inputs(result: Result) -> Iterator[list[float]]:
+    for pair in (result.fields.get(key) or {} for key in ("witness", "near_collision")):
+        for point in (pair[axis] for axis in "xy" if axis in pair):
+            yield [float(max(min(Fraction(entry), LARGEST), -LARGEST)) for entry in point]
+
+
+def _points(graph: Graph, box: Sequence[Interval], answer: Result) -> Floats:
+    """Inputs all over the domain, and those that the answer shows."""
+    shown = [point for point in _shown_inputs(answer) if len(point) == graph.inputs]
+    return np.vstack(
+        [probes(graph.original.graph if graph.original and not graph.starts_inside else graph.exact, box), *shown]
+    )
+
+
+def _disagreements(graph: Graph, box: Sequence[Interval], answer: Result, back: Graph | None) -> Iterator[str | None]:
+    if graph.original and graph.starts_inside:  # the domain and the witness are no inputs of the whole model
+        yield disagreement(graph.original, probes(graph.original.graph, [LINE]))
+    elif graph.original:
+        yield disagreement(graph.original, _points(graph, box, answer))
+    if back and back.original:
+        images = graph.evaluate(_points(graph, box, answer))
+        yield disagreement(back.original, images[np.isfinite(images).all(axis=1)])
+
+
+def confirmed(
+    session: Session, graph: Graph, domain: Sequence[str], results: list[Result], back: Graph | None = None
+) -> list[Result]:
+    """These results, or one `undecided` in their place if the model does something other than what was read.
+
+    `back` is a second model, which is given the outputs of the first: its section or its inverse.
+    """
+    if not any("certificate" in result.fields for result in results):
+        return results
+    answer = results[0]
+    found = next(filter(None, _disagreements(graph, read_sides(domain), answer, back)), None)
+    if found is None:
+        return results
+    session.withdraw()
+    return [Result(answer.id, "undecided", answer.claim, f"{found} {ADVICE}")]
