@@ -1,8 +1,11 @@
+import re
+from fractions import Fraction
 from xml.etree import ElementTree
 
 import pytest
 from support.reports import HOSTILE, case, run_of
 
+import verify
 from verify.report import junit, terminal
 from verify.report.progress import progress_bar
 from verify.results import Result
@@ -72,6 +75,44 @@ def test_an_answer_shows_its_numbers(capsys):
         "  x = (1, 0)",
         "  y = (0, 1/2)",
     ]
+
+
+@pytest.mark.parametrize(
+    ("verdict", "fields", "line"),
+    [
+        ("refuted", {"conclusion": "It is not so."}, "refuted: It is not so."),
+        ("refuted", {}, "refuted: This is false: It is so."),
+        ("undecided", {}, "undecided: Open question: It is so."),
+        ("error", {}, "error: Not checked: It is so."),
+    ],
+)
+def test_an_answer_never_reads_as_its_opposite(verdict, fields, line, capsys):
+    terminal.summarise(run_of(["check"], Result("id", verdict, "It is so.", "The reason.", fields)))
+    assert capsys.readouterr().out.splitlines()[0] == line
+
+
+def test_a_collision_shows_its_shared_output_and_recheck_vouches_for_it(tmp_path, capsys):
+    run = verify.check("x1 + x2 + 1/3", out=tmp_path)
+    output = str(sum(map(Fraction, run[0]["witness"]["x"])) + Fraction(1, 3))
+    terminal.summarise(run)
+    assert f"f(x) = f(y) = ({output})" in capsys.readouterr().out
+    assert [result.verdict for result in verify.recheck(tmp_path)] == ["refuted"]
+    stored = tmp_path / "results.json"
+    stored.write_text(stored.read_text().replace(f'"values": ["{output}"]', '"values": ["77"]'))
+    assert "shared_output" in verify.recheck(tmp_path)[0].reason
+
+
+def test_the_answer_to_a_risk_comes_first_only_if_one_was_given(capsys):
+    # A matrix of signs with N rows and 2 columns loses rank with probability 2^(1 - N).
+    terminal.summarise(verify.rank("rademacher", [2, 2], risk=0.1))
+    assert re.search(r"\b5\b", capsys.readouterr().out.splitlines()[0])
+    terminal.summarise(verify.rank("rademacher", [2, 2]))
+    assert "probability 1/2" in capsys.readouterr().out.splitlines()[0]
+
+
+def test_an_approximator_tells_how_to_save_it(capsys):
+    terminal.summarise(verify.approximate("x^2", domain="[0,1]", tolerance="0.1"))
+    assert "add --save network.onnx" in capsys.readouterr().out
 
 
 def test_a_layer_goes_by_its_name(capsys):

@@ -14,9 +14,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--widths", required=True, nargs="+", help="the input's width, then each layer's: 4,8,8")
     parser.add_argument("--samples", metavar="N", help="draw this many stacks, even if the answer can be counted")
-    parser.add_argument(
-        "--risk", metavar="LEVEL", default="0.01", help="find a width whose risk is below this (default: 0.01)"
-    )
+    parser.add_argument("--risk", metavar="LEVEL", help="find a width whose risk is below this (default: 0.01)")
     add_run_options(parser, default_out="reports/rank")
 
 

@@ -4,7 +4,7 @@ from collections import Counter
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from verify.names import printable
-from verify.report.words import asks_one_question, command_line, command_name, is_surprise
+from verify.report.words import asks_one_question, command_line, command_name, headline, is_surprise
 from verify.results import Result, Run
 
 UNSETTLED = ("undecided", "skipped")
@@ -34,7 +34,8 @@ def render(run: Run) -> str:
     counts = Counter[str | None]()
     for result in run:
         case = SubElement(suite, "testcase", classname=name, name=result.id)
-        account = "\n".join(filter(None, [result.verdict, result.claim, result.reason, command_line(run, result)]))
+        said = [result.claim and headline(result), result.fields.get("notes"), result.reason]
+        account = "\n".join(filter(None, [result.verdict, *said, command_line(run, result)]))
         outcome = _outcome(run, result)
         counts[outcome] += 1
         if outcome is None:

@@ -20,7 +20,7 @@ PLACED = {
     *("title", "source", "statement", "note", "form", "expected", "kind", "explained"),
     *("certificate", "statement_sha256", "relies_on", "rules", "traceback"),
     *("plots", "tables", "steps", "layer", "probability", "bound", "floor", "norm", "metrics"),
-    *("witness", "near_collision", "input_shape"),
+    *("witness", "near_collision", "shared_output", "input_shape", "conclusion", "notes"),
 }
 
 

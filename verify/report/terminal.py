@@ -32,7 +32,7 @@ def _gist(result: Result) -> str:
     if result.fields.get("metrics"):
         return ", ".join(f"{name} {value}" for name, value in words.headline_figures(result)[:3])
     # The claims about layers are all alike, and it is the reasons that differ.
-    return result.reason if "layer" in result.fields or result.verdict == "error" else result.claim
+    return result.reason if "layer" in result.fields or result.verdict == "error" else words.headline(result)
 
 
 def _listed(results: Sequence[Result]) -> Iterator[Text]:
@@ -95,19 +95,26 @@ def _certificates(run: Run, in_full: bool) -> Iterator[Text]:
 
 
 def _answer(run: Run) -> Iterator[Text]:
-    answer = run[0]
-    yield Text.assemble(_verdict(words.label(answer)), ": ", _plain(answer.claim or answer.id, style="bold"))
-    yield Text.assemble("  ", _plain(answer.reason))
+    answer, widths = run[0], words.answer_to_risk(run)
+    if widths:
+        yield Text.assemble(_verdict(words.label(widths)), ": ", _plain(words.advice(widths), style="bold"))
+    yield Text.assemble(_verdict(words.label(answer)), ": ", _plain(words.headline(answer), style="bold"))
+    for remark in filter(None, [answer.fields.get("notes"), answer.reason]):
+        yield Text.assemble("  ", _plain(remark))
     for name, value in words.headline_figures(answer):
         yield Text.assemble("  ", _plain(f"{name}: {value}"))
     for field, sign in (("witness", "="), ("near_collision", "≈")):
         for name, point in (answer.fields.get(field) or {}).items():
             yield Text.assemble("  ", _plain(f"{name} {sign} ({words.shown(point)})"))
+    if output := words.shared_output(answer):
+        yield Text.assemble("  ", _plain(f"f(x) = f(y) {output}"))
     for theorem in answer.fields.get("relies_on", ()):
         yield Text.assemble("  ", _plain(f"relies on: {theorem}", 160, "dim"))
     if len(run) > 1:
         yield Text()
         yield from _listed(run.results[1:])
+    if saving := words.how_to_save(run):
+        yield _plain(saving)
 
 
 def _results(run: Run) -> Iterator[Text]:

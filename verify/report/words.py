@@ -27,6 +27,8 @@ MARKS = {
     "skipped": "–",
     "error": "!",
 }
+# What goes before a claim that is neither proved nor refuted, so that it does not read as a finding.
+CAVEATS = {"undecided": "Open question:", "error": "Not checked:", "skipped": "Not checked:"}
 EXACT = re.compile("-?[0-9]+(/0*[1-9][0-9]*)?")
 SHORT = 24
 DECIMALS = Context(prec=100, Emax=MAX_EMAX, Emin=MIN_EMIN)
@@ -57,6 +59,46 @@ def truth(result: Result) -> str:
     if result.verdict != "refuted" or not claim:
         return claim
     return str(result.fields.get("conclusion") or f"This is false: {claim}")
+
+
+def headline(result: Result) -> str:
+    """A sentence that can be read without its verdict."""
+    if not result.claim:
+        return result.id
+    return f"{CAVEATS.get(result.verdict, '')} {truth(result)}".strip()
+
+
+def answer_to_risk(run: Run) -> Result | None:
+    """Where `rank` was given a risk, the result that names the widths: the stack's, or else its one layer's."""
+    if run.command[0] != "rank" or "--risk" not in run.command:
+        return None
+    return next((result for result in reversed(run.results) if result.id.startswith("rank/width/")), None)
+
+
+def advice(result: Result) -> str:
+    """The last sentence of a claim about widths, which says what to do."""
+    last = re.split(r"(?<=\.) (?=[A-Z])", result.claim)[-1].removeprefix("So ")
+    return f"{CAVEATS.get(result.verdict, '')} {last[:1].upper()}{last[1:]}".strip()
+
+
+def shared_output(result: Result) -> str:
+    """What both inputs of a collision are sent to, as "= (1, 0)" or "≈ (0.761594)". Empty if that is not recorded."""
+    output = result.fields.get("shared_output")
+    if not output or not result.fields.keys() & {"witness", "near_collision"}:
+        return ""
+    is_exact = "witness" in result.fields and all(isinstance(entry, str) for entry in output["values"])
+    more = f", … ({output['size']:,} in all)" * (output["size"] > len(output["values"]))
+    return f"{'=' if is_exact else '≈'} ({shown(output['values'])}{more})"
+
+
+def how_to_save(run: Run) -> str:
+    """For a run that built a network, where it was saved, or how to save it."""
+    if "saved" not in run.fields:
+        return ""
+    if run.fields["saved"]:
+        return f"The network is saved as {run.fields['saved']}."
+    option = 'save="network.onnx"' if is_call(run) else "--save network.onnx"
+    return f"The network was not saved. To keep it as an ONNX file, add {option}"
 
 
 def tally(results: Iterable[Result]) -> dict[str, int]:

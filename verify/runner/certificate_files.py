@@ -54,6 +54,11 @@ class Checked:
         """The figures among a result's fields that this certificate does not establish."""
         return figures.unfounded(fields, self.certificate, self.sidecars.__getitem__)
 
+    def shared_output(self, fields: Mapping[str, Any]) -> dict[str, Any]:
+        """The field that goes with a result's collision, if it has one."""
+        output = figures.shared_output(fields, self.certificate, self.sidecars.__getitem__)
+        return {"shared_output": output} if output else {}
+
     def for_result(self, id: str) -> "Checked":
         return replace(self, content=serialise(self.certificate, id))
 

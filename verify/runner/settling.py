@@ -40,6 +40,7 @@ def settle(proposal: Proposal) -> Settled:
     # What `recheck` would not vouch for is not shown.
     unfounded = checked.unfounded(fields)
     fields = {key: value for key, value in fields.items() if key not in unfounded} | checked.fields(proposal.id)
+    fields |= checked.shared_output(fields)
     result = Result(proposal.id, checked.accepted.verdict, checked.claim, proposal.reason, fields)
     return Settled(result, checked.files(proposal.id))
 

@@ -1,5 +1,6 @@
 """Whether the figures that a result shows are those that its certificate establishes."""
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from fractions import Fraction
@@ -10,19 +11,23 @@ from flint import ctx, fmpq
 from verify.kernel.claims import INJECTIVE
 from verify.kernel.core import MALFORMED, PRECISION, Context
 from verify.kernel.graph import Map, gather, head, read_map, read_sides
-from verify.kernel.layers.linear import make_room
-from verify.kernel.layers.points import Pair, as_interval, pairs, read_point
+from verify.kernel.intervals import Interval
+from verify.kernel.layers.linear import Number, make_room
+from verify.kernel.layers.points import Pair, as_interval, as_number, pairs, read_point, value
 from verify.kernel.numbers import rational
 from verify.kernel.rejection import Rejected, require
 from verify.statements.table import Certificate, entries
 
 NUMBERS = ("bound", "floor")
-FIGURES = ("witness", "near_collision", "probability", "risk", "norm", *NUMBERS)
+FIGURES = ("witness", "near_collision", "shared_output", "probability", "risk", "norm", *NUMBERS)
 # The rules whose evidence is itself a pair `x`, `y` of the stated map's inputs.
 PAIR_RULES = ("collision", "rounded-collision", "equal-images")
 # A near collision is a rounding of a true one, so its outputs agree to many more digits than these.
 NEAR = fmpq(1, 10**4)
 NEAR_STEPS = 5_000_000
+# A shared output is shown by its first entries, each exactly while it is short.
+SHOWN_ENTRIES = 12
+SHORT_BITS = 36
 
 Sidecar = Callable[[str], bytes]
 
@@ -83,6 +88,33 @@ def _nearly_collides(certificate: Certificate, near: Mapping[str, Any], context:
     return all(abs(first - second).low <= NEAR * (1 + size) for first, second in outputs)
 
 
+def _for_reading(entry: Interval) -> str | float:
+    if entry.is_point and entry.low.height_bits() <= SHORT_BITS:
+        return str(entry.low)
+    ball = entry.ball()
+    require(ball.rel_accuracy_bits() > 30 or abs(ball) < 1e-20, "the enclosure is too wide to show")
+    number = 0.0 if ball.contains(0) else float(f"{float(ball):.6g}")
+    require(math.isfinite(number), "it is beyond the floats")
+    return number
+
+
+def shared_output(fields: Mapping[str, Any], certificate: Certificate, sidecar: Sidecar) -> dict[str, Any] | None:
+    """The stated map's output at a result's collision. None if there is none, or if it costs too much to enclose."""
+    pair = fields.get("witness") or fields.get("near_collision")
+    if not pair or certificate["rule"] == "rounded-collision":  # that one's outputs agree only after rounding
+        return None
+    context = Context(sidecar, NEAR_STEPS)
+    with ctx.workprec(PRECISION), suppress(Rejected, *MALFORMED):
+        graph = _subject(certificate, context)
+        make_room(graph, 1, context)
+        values: list[list[Number]] = [[fmpq(*Fraction(entry).as_integer_ratio()) for entry in pair["x"]]]
+        for layer in graph.layers:
+            values.append([as_number(entry) for entry in value(layer, gather(layer, values), context)])
+        first = [_for_reading(as_interval(entry)) for entry in values[-1][:SHOWN_ENTRIES]]
+        return {"size": len(values[-1]), "values": first}
+    return None
+
+
 def _holds(name: str, shown: Any, certified: Mapping[str, Any], certificate: Certificate, context: Context) -> bool:
     if name == "witness" and name in certified:
         return _is_pair(shown, certified[name], context)
@@ -90,7 +122,7 @@ def _holds(name: str, shown: Any, certified: Mapping[str, Any], certificate: Cer
         test = _collides if name == "witness" else _nearly_collides
         return certificate["verdict"] == "refuted" and test(certificate, shown, context)
     if name == "metrics":  # a result has other metrics too, which are no part of the proof
-        return all(shown.get(key, value) == value for key, value in certified.get(name, {}).items())
+        return all(shown.get(key, number) == number for key, number in certified.get(name, {}).items())
     return bool(rational(shown) == rational(certified[name]) if name in NUMBERS else shown == certified[name])
 
 
@@ -104,7 +136,10 @@ def unfounded(fields: Mapping[str, Any], certificate: Certificate, sidecar: Side
             certified = entry.figures(certificate) if entry and shown else {}
         for name, figure in shown.items():
             with suppress(Rejected, *MALFORMED):
-                if _holds(name, figure, certified, certificate, Context(sidecar)):
+                if name == "shared_output":  # as with a near collision, it is rejected only where it is shown wrong
+                    if shared_output(fields, certificate, sidecar) in (figure, None):
+                        continue
+                elif _holds(name, figure, certified, certificate, Context(sidecar)):
                     continue
             names.append(name)
     return names

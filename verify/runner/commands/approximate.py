@@ -76,14 +76,16 @@ def _run(command: Sequence[str], build: Build, inputs: int, readout: Expression,
             found, network = build(Task(ID, int).seed(session.seed))
             advance("rechecking")
             results = session.settle(found)
-        if path is not None and all(result.verdict != "error" for result in results):
+        if any(result.verdict == "error" for result in results):
+            return session.finish(results)
+        if path is not None:
             from verify.checks.approximation.saving import to_onnx
 
             claim = f"{results[-1].verdict}: {results[-1].claim}"
             model = to_onnx(network, inputs, readout, claim)
             model.metadata_props.add(key="seal", value=sealed.BLANK)
             sealed.write(path, model.SerializeToString(), sealed.SAVED_NETWORK, "--save")
-        return session.finish(results)
+        return session.finish(results, fields={"saved": path and str(path)})
 
 
 def _fitted(goal: Goal, activations: Sequence[Expression], seed: int) -> tuple[list[Proposal], Network | Graph]:

@@ -3,6 +3,7 @@
 from typing import Any
 
 from verify.names import printable, shortened
+from verify.report import words
 from verify.results import Result, Run
 from verify.runner.commands.check import check
 
@@ -11,9 +12,12 @@ MAX_LAYERS_SHOWN = 8
 
 def _explanation(run: Run) -> str:
     answer, *others = run
-    lines = [f"{answer.verdict}: {answer.claim}", answer.reason, *answer.fields.get("steps", ())]
+    lines = [f"{answer.verdict}: {words.headline(answer)}", *filter(None, [answer.fields.get("notes")])]
+    lines += [answer.reason, *answer.fields.get("steps", ())]
     for name, point in answer.fields.get("witness", {}).items():
         lines.append(f"{name} = {shortened(', '.join(point), 200)}")
+    if output := words.shared_output(answer):
+        lines.append(f"f(x) = f(y) {output}")
     faulty = [result for result in others if "layer" in result.fields and result.verdict != "proved"]
     for result in faulty[:MAX_LAYERS_SHOWN]:
         lines.append(f"{result['layer']['name']} ({result['layer']['op']}) is {result.verdict}: {result.reason}")

@@ -41,22 +41,24 @@ def rank(
     widths: str | Iterable[int],
     samples: int | str | None = None,
     *,
-    risk: float | Fraction | str = "0.01",
+    risk: float | Fraction | str | None = None,
     **options: Any,
 ) -> Run:
     """The probability that some layer loses rank, then each layer's, the chance of injectivity, and safer widths.
 
     `law` is a name, a mapping from values to probabilities, a list of equally likely values, or a file. `widths` has
-    the input's width first. `samples` forces Monte Carlo with that many stacks. `risk` is the level for the widths.
+    the input's width first. `samples` forces Monte Carlo with that many stacks. `risk` is the level for the widths,
+    by default 0.01; if it is given, the report opens with them.
     """
     reads = files_among(law)
-    law, widths, level = read_law(law), read_widths(widths), read_level(risk)
+    law, widths, level = read_law(law), read_widths(widths), read_level("0.01" if risk is None else risk)
     forced = None if samples is None else effort.read_samples(samples)
     if forced and (obstacle := effort.obstacle(widths, forced)):
         raise InputError(obstacle)
     counted = counting.countable(law, widths)
     draws = forced or _default_samples(law, widths, counted)
-    command = ["rank", "--law", law.spelling(), "--widths", ",".join(map(str, widths)), "--risk", show_number(level)]
+    command = ["rank", "--law", law.spelling(), "--widths", ",".join(map(str, widths))]
+    command += [] if risk is None else ["--risk", show_number(level)]
     command += ["--samples", str(forced)] if forced else []
     with Session(command, reads=reads, **options) as session:
         stack = Stack(law, widths, counted, _sample(session, law, widths, draws) if draws else None, bool(forced))
