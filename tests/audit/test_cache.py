@@ -1,4 +1,5 @@
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -102,3 +103,18 @@ def test_trimming_deletes_only_our_files(folder, monkeypatch):
     monkeypatch.setattr(cache, "MAX_FOLDER_BYTES", 1)
     cache.trim()
     assert [path.name for path in folder.iterdir()] == ["notes.cache"]
+
+
+def test_trimming_includes_what_jax_compiled(folder, monkeypatch):
+    compiled = Path(cache.jax_settings()["JAX_COMPILATION_CACHE_DIR"])
+    (compiled / "jit_loss-0123-cache").write_bytes(b"code")
+    monkeypatch.setattr(cache, "MAX_FOLDER_BYTES", 1)
+    cache.trim()
+    assert not list(compiled.iterdir())
+
+
+def test_machine_code_is_not_kept_where_others_can_write_or_when_the_cache_is_off(folder, monkeypatch):
+    Path(cache.jax_settings()["JAX_COMPILATION_CACHE_DIR"]).chmod(0o777)
+    assert cache.jax_settings() == {}
+    monkeypatch.setenv("VERIFY_CACHE", "")
+    assert cache.jax_settings() == {}

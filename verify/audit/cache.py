@@ -7,6 +7,7 @@ damaged one is ignored. Its name holds a hash of the code that computed it. The 
 import contextlib
 import hashlib
 import os
+import sys
 import tempfile
 from collections.abc import Callable
 from functools import cache
@@ -20,6 +21,7 @@ from verify.audit.dtypes import Array
 KEY_BYTES = 16
 MAX_ENTRIES = 50_000
 MAX_FOLDER_BYTES = 2**30
+COMPILED = "compiled-by-jax"
 SOURCES = (
     "oracle/*.py",
     "audit/*.py",
@@ -64,11 +66,27 @@ def write(name: str, body: bytes) -> None:
                 os.replace(Path(scratch, "file"), home / f"{_code()}-{name}.cache")
 
 
+def jax_settings() -> dict[str, str]:
+    """The environment in which JAX keeps what it compiles, under a hash of the program, its options and the device.
+
+    Those files are machine code, so the folder is used only if nobody else can write to it.
+    """
+    if home := folder():
+        with contextlib.suppress(OSError):
+            compiled = home.absolute() / COMPILED
+            compiled.mkdir(mode=0o700, parents=True, exist_ok=True)
+            status = compiled.lstat()
+            if sys.platform == "win32" or (status.st_uid == os.getuid() and not status.st_mode & 0o022):
+                return {"JAX_COMPILATION_CACHE_DIR": str(compiled), "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS": "0"}
+    return {}
+
+
 def trim() -> None:
     """Delete our oldest files while the folder is over its limit."""
     if home := folder():
         with contextlib.suppress(OSError):
-            files = [(path.stat(), path) for path in home.glob("[0-9a-f]" * 16 + "-*.cache")]
+            ours = [*home.glob("[0-9a-f]" * 16 + "-*.cache"), *home.glob(f"{COMPILED}/*-cache")]
+            files = [(path.stat(), path) for path in ours]
             total = 0
             for status, path in sorted(files, key=lambda file: -file[0].st_mtime):
                 total += status.st_size

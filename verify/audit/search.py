@@ -77,7 +77,9 @@ def _resized(size: int, shift: int, draw: Draw) -> Draw:
 
 def _fewer_dimensions(outcome: Outcome, sampler: Sampler) -> Iterator[Rows]:
     draw = outcome.rows[0].draw
-    sizes = sorted({size for region in sampler.regions for size in sampler.sizes(region)})
+    # A compiled derivative keeps to the dimensions that it has met, since another takes seconds to compile.
+    is_costly = outcome.trial and outcome.derivative.order and outcome.trial.reply.get("compiled")
+    sizes = sorted({size for region in sampler.regions for size in sampler.sizes(region)[: 1 if is_costly else None]})
     for size in sizes:
         for shift in range(2) if draw and size < draw.size else ():
             yield _redrawn(outcome, sampler, partial(_resized, size, shift))

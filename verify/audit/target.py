@@ -21,6 +21,7 @@ from os import PathLike
 from pathlib import Path
 from typing import IO, Any, Protocol, cast
 
+from verify.audit import cache
 from verify.audit.messages import Description, Reply, Request, Sources
 from verify.audit.worker import serve
 from verify.audit.worker.calls import Calls, Refusal
@@ -218,8 +219,8 @@ class Worker:
     def _start(self) -> Description:
         target, pipe = self.target, subprocess.PIPE
         try:
-            command, environment = [target.interpreter, serve.__file__], WORKER_DEFAULTS | dict(os.environ)
-            environment["JAX_ENABLE_X64"] = "1"
+            command = [target.interpreter, serve.__file__]
+            environment = WORKER_DEFAULTS | cache.jax_settings() | dict(os.environ) | {"JAX_ENABLE_X64": "1"}
             self.process = subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=pipe, env=environment)
         except OSError as error:
             raise InputError(

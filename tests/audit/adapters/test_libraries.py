@@ -84,3 +84,20 @@ def test_the_known_faults_are_found_and_no_others(library, tmp_path):
     script = tmp_path / last["dtype"] / last["script"]
     done = subprocess.run([sys.executable, "-I", script], capture_output=True, text=True, timeout=300, check=False)
     assert done.stderr.splitlines()[-1].startswith("AssertionError")
+
+
+@pytest.mark.parametrize("library", ["jax"], indirect=True)
+def test_what_was_compiled_is_used_again_and_hides_no_change(library, tmp_path, monkeypatch):
+    monkeypatch.setenv("VERIFY_CACHE", str(tmp_path))
+    adapter = tmp_path / "adapter.py"
+
+    def audit(formula):
+        adapter.write_text(f'import jax.numpy as jnp\nFRAMEWORK = "jax"\nOPS = {{"layer.tanh": lambda x: {formula}}}')
+        run = verify.run_audit(adapter, dtype="float32")
+        return {result.id: result.verdict for result in run}, set(tmp_path.glob("compiled-by-jax/*"))
+
+    verdicts, compiled = audit("jnp.tanh(x)")
+    assert compiled
+    assert verdicts["layer.tanh/float32/value/typical"] == "accurate"
+    assert audit("jnp.tanh(x)") == (verdicts, compiled)
+    assert audit("jnp.tanh(x) * 1.001")[0]["layer.tanh/float32/value/typical"] == "wrong"

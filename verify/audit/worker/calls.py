@@ -22,8 +22,6 @@ DEVICE_ERRORS = ("CUDA error", "CUDA_ERROR_")
 # JAX's names for the precisions at which a GPU multiplies float32 in TF32. Others name an algorithm, as F32_F32_F32.
 TF32_PRECISIONS = ("none", "default", "high", "fastest", "bfloat16", "bfloat16_3x", "tensorfloat32")
 MAX_RESULT = 10**6
-# Compiled functions take tens of megabytes for each shape, and those of earlier operations are not called again.
-MAX_COMPILED = 5
 
 
 class Refusal(Exception):
@@ -102,6 +100,9 @@ class NumPy:
                 f'a NumPy adapter runs on the CPU, not on {device}: drop --device, or set FRAMEWORK = "torch"'
             )
         self.settings: dict[str, Any] = {"device": device}
+
+    def turn_to(self, task: tuple[str, str]) -> None:
+        """The next calls are of this operation and dtype."""
 
     def mode(self, dtype: str) -> Any:
         return np.errstate(all="ignore")
@@ -222,6 +223,7 @@ class Jax(NumPy):
 
         self.jax: Any = jax
         self.compiled: dict[Any, Any] = {}
+        self.task = ("", "")
         platform, _, index = device.partition(":")
         try:
             self.device = jax.devices(platform)[int(index or 0)]
@@ -235,6 +237,13 @@ class Jax(NumPy):
             precision = str(jax.config.jax_default_matmul_precision).lower()
             tf32 = precision in TF32_PRECISIONS or precision.startswith("tf32")
             self.settings.update(device_name=self.device.device_kind, tf32_matmul=tf32, tf32_convolution=tf32)
+
+    def turn_to(self, task: tuple[str, str]) -> None:
+        # Compiled functions take tens of megabytes for each shape, and those of earlier tasks are not called again.
+        if task != self.task and self.compiled:
+            self.jax.clear_caches()
+            self.compiled.clear()
+        self.task = task
 
     @contextlib.contextmanager
     def mode(self, dtype: str) -> Any:
@@ -252,9 +261,6 @@ class Jax(NumPy):
     def _run(self, key: Any, function: Any, *arguments: Any) -> Any:
         """Compiled, unless the function branches on its values."""
         if key not in self.compiled:
-            if len(self.compiled) >= MAX_COMPILED:
-                self.jax.clear_caches()
-                self.compiled.clear()
             self.compiled[key] = self.jax.jit(function)
         self.was_compiled = self.compiled[key] is not None
         with audited_code():
@@ -332,6 +338,7 @@ class Calls:
         name, dtype = request["op"], request["dtype"]
         function = self.functions.get(name) or layer_function(self.layers[name], request["batched"])
         replies = []
+        self.framework.turn_to((name, dtype))
         with warnings.catch_warnings(), self.framework.mode(dtype):
             warnings.simplefilter("ignore")
             for call in map(json.loads, request["calls"]):

@@ -88,7 +88,9 @@ class FilesRead:
     """The modules that this process has imported and the files that it has opened, as weights or settings."""
 
     def __init__(self, ignoring: str) -> None:
-        self.ignored = ("/proc/", "/sys/", os.path.join(ignoring, ""))
+        compiled = os.environ.get("JAX_COMPILATION_CACHE_DIR")
+        folders = ["/proc", "/sys", ignoring] + ([os.path.abspath(compiled)] if compiled else [])
+        self.ignored = tuple(os.path.join(folder, "") for folder in folders)
         self.opened: set[str] = set()
         self.written: set[str] = set()
         self.hashes: dict[str, str] = {}
