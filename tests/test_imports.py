@@ -11,12 +11,14 @@ import pytest
 PACKAGE = Path(__file__).parents[1] / "verify"
 
 BASICS = {"errors", "names", "results"}
-SEARCH_TOOLS = BASICS | {"certificates", "figures", "kernel", "maps", "oracle", "printing", "reference", "statements"}
+SEARCH_TOOLS = BASICS | {"certificates", "figures", "guesses", "kernel", "maps", "oracle", "printing", "reference"}
+SEARCH_TOOLS |= {"statements"}
 OURS = {
     "errors": set(),
     "names": set(),
     "results": set(),
     "figures": set(),
+    "guesses": set(),
     "oracle": set(),
     "reference": set(),
     "kernel": {"oracle"},

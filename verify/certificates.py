@@ -64,10 +64,10 @@ def encode(value: Any) -> tuple[Any, dict[str, bytes]]:
         return {"shape": list(array.shape), "dtype": dtype.name, "sha256": digest}
 
     def walk(item: Any) -> Any:
-        if item is None or isinstance(item, str | int):
+        if isinstance(item, (list, tuple)):
+            return [entry if type(entry) is int else walk(entry) for entry in item]  # most entries are indices
+        if item is None or isinstance(item, (str, int)):
             return item
-        if isinstance(item, list | tuple):
-            return [walk(entry) for entry in item]
         if isinstance(item, Mapping):
             return {key: walk(entry) for key, entry in item.items()}
         if isinstance(item, np.ndarray):

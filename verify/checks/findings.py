@@ -9,6 +9,7 @@ import numpy as np
 from flint import ctx, fmpq
 
 from verify.certificates import Proof, encode, proof
+from verify.guesses import probably
 from verify.kernel import Rejected
 from verify.kernel.claims import INJECTIVE
 from verify.kernel.core import MALFORMED, PRECISION, Context
@@ -71,6 +72,11 @@ def holds(statement: Mapping[str, Any], verdict: str, by: Proof, steps: int = ST
 def checked(graph: Map, box: Box, finding: Finding, steps: int = STEPS) -> Finding | None:
     """The finding about injectivity, if the kernel accepts it."""
     return finding if holds(INJECTIVE(graph, box), finding.verdict, finding.proof, steps) else None
+
+
+def guessed(graph: Map, box: Box, finding: Finding) -> Finding | None:
+    """As `checked`, for a proof that is costly to check and seldom wrong. The runner may check it just once."""
+    return finding if probably(lambda: checked(graph, box, finding) is not None) else None
 
 
 def collision(graph: Map, box: Box, layer: int, x: list[fmpq], y: list[fmpq]) -> Finding | None:

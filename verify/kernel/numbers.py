@@ -11,7 +11,7 @@ from typing import Any
 
 from flint import arb, fmpq, fmpq_mat, fmpz
 
-from verify.kernel.rejection import require
+from verify.kernel.rejection import Rejected, require
 
 MAX_DIGITS = 200_000
 MAX_ENTRIES = 2**27
@@ -32,8 +32,9 @@ def rational(text: Any) -> fmpq:
 
 def integer(value: Any, low: int, high: int) -> int:
     """A JSON integer from `low` to `high`, both included."""
-    require(type(value) is int and low <= value <= high, f"expected an integer from {low} to {high}")
-    return int(value)
+    if type(value) is int and low <= value <= high:
+        return value
+    raise Rejected(f"expected an integer from {low} to {high}")
 
 
 def dyadic(point: arb) -> fmpq:

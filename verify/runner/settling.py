@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
 from verify import kernel
+from verify.guesses import guessing
 from verify.results import Proposal, Result
 from verify.runner.certificate_files import KERNEL_FIELDS, check_content, serialise
 from verify.runner.files import strict_json
@@ -46,4 +47,10 @@ def settle(proposal: Proposal) -> Settled:
 
 
 def search_and_settle(search: Callable[[int], Iterable[Proposal]], seed: int) -> list[Settled]:
+    """The search may guess the kernel's answers. If that leaves anything open and a guess was wrong, it starts anew."""
+    with guessing() as unasked:
+        settled = [settle(proposal) for proposal in search(seed)]
+    is_decided = all(each.result.verdict in ("proved", "refuted") for each in settled)
+    if is_decided or all(question() for question in unasked):
+        return settled
     return [settle(proposal) for proposal in search(seed)]

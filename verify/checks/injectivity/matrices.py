@@ -8,7 +8,7 @@ import numpy as np
 from flint import fmpq
 
 from verify.certificates import Proof, proof
-from verify.checks.findings import Finding, attempt, checked, holds, proved
+from verify.checks.findings import Finding, attempt, checked, guessed, holds, proved
 from verify.kernel.core import Context
 from verify.kernel.graph import LINEAR, Map, positions
 from verify.kernel.intervals import LINE
@@ -74,7 +74,7 @@ def full_rank(graph: Map) -> Finding | None:
         return None
     reason = f"Its {graph.outputs} × {graph.inputs} matrix has full column rank."
     guess = cholesky_guess(matrix) if _in_floats(matrix, EXACT_ENTRIES) else None
-    if guess and (found := checked(graph, [LINE], Finding("proved", guess, reason))):
+    if guess and (found := guessed(graph, [LINE], Finding("proved", guess, reason))):
         return found
     attempts = (checked(graph, [LINE], proved(reason, "full-rank", prime=prime)) for prime in PRIMES)
     return next(filter(None, attempts), None)

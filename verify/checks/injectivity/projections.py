@@ -36,13 +36,14 @@ class Network:
         self.cost, self.outputs = cell_cost(graph, found), _floats(form.outputs)
         self.layers = [(_floats(level.arguments.tolist()), *_floats(level.slopes).T) for level in found]
 
-    def gradients(self, point: Floats) -> Floats:
-        """Those of (t, x) and of every unit, with respect to x."""
-        rows = np.hstack([point[:, None], np.eye(len(point))[:, 1:]])
+    def gradients(self, points: Floats) -> Floats:
+        """At each point, those of (t, x) and of every unit, with respect to x."""
+        rows = np.tile(np.eye(points.shape[1]), (len(points), 1, 1))
+        rows[..., 0] = points
         for matrix, below, above in self.layers:
             arguments = matrix @ rows
-            rows = np.vstack([rows, np.where(arguments[:, 0] > 0, above, below)[:, None] * arguments])
-        return rows[:, 1:]
+            rows = np.hstack([rows, np.where(arguments[..., 0] > 0, above, below)[..., None] * arguments])
+        return rows[..., 1:]
 
     def margin(self, cell: Cell, projected: Floats) -> float:
         """A lower bound on the least eigenvalue of the projected Jacobians' symmetric parts on the cell."""
@@ -72,7 +73,7 @@ def _projection(network: Network, cells: list[Cell]) -> Floats | None:
     """Least squares for RJ = I at random points, with ever more weight on those where it is far from positive."""
     sides = np.array(list(map(_floats, cells)))[np.arange(SAMPLES) % len(cells)]
     points = sides[..., 0] + sides[..., 1] * np.random.default_rng(0).uniform(-1, 1, sides.shape[:2])
-    gradients = np.array([network.gradients(point) for point in points])
+    gradients = network.gradients(points)
     if not np.isfinite(gradients).all() or not np.isfinite(network.outputs).all():
         return None
     basis, triangle = np.linalg.qr(network.outputs)
@@ -107,6 +108,8 @@ def _cuts(network: Network, cells: list[Cell], projected: Floats) -> list[int] |
 def monotone_projection(graph: Map, box: Box) -> Finding | None:
     units = sum(layer.size for layer in graph.layers if layer.op not in LINEAR)
     if not units or graph.inputs > MAX_INPUTS or units * sum(graph.sizes) > MAX_ENTRIES:
+        return None
+    if len(graph.layers) == 1:  # a lone activation is monotone or not, which simpler rules decide
         return None
     network, cells = Network(graph), roots(box, graph.inputs)
     projection = _projection(network, cells)

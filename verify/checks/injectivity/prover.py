@@ -1,7 +1,7 @@
 """Proving a layer graph injective on a box: by which rule, and from which of its parts."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -9,7 +9,7 @@ import numpy as np
 
 from verify.certificates import exact, proof
 from verify.checks import formula
-from verify.checks.findings import Finding, attempt, checked, proved, total_work
+from verify.checks.findings import Finding, attempt, checked, guessed, proved, total_work
 from verify.checks.formula.search import Collide
 from verify.checks.injectivity import blocks, convolutions, distant_collisions, local_collisions, matrices
 from verify.checks.injectivity.activations import has_flats, is_piecewise_linear, linear_pieces
@@ -35,6 +35,7 @@ from verify.maps.graph import cuts
 MAX_MERGED = 5  # cuts that one stage may span, unless it starts at the input
 MAX_WHOLE_WORK = 2**11  # for such a stage
 MAX_CELLS = 100  # of as many hyperplanes as there are units; every pair of cells is visited
+MAX_CHECKED_CLAUSES = 100  # a larger tree of cells is worth checking only once
 MAX_FORMULA_WORK = 400  # divided by the square of the number of inputs
 
 
@@ -115,12 +116,15 @@ class Prover:
 
     def stage(self, graph: Map, box: Box, thorough: bool) -> Finding | None:
         """One rule for the whole of this graph, though its lemmas may be anything."""
+        first_layer = graph.layers[0]
+        if len(graph.layers) == 1 and box == [LINE] and has_flats(first_layer) and is_piecewise_linear(first_layer):
+            return None  # as with a lone ReLU, which every network of them asks about
         quick = [blocks.single_layer, self.every_block, self.window, self.linear, blocks.one_neuron]
         quick += [self.every_coordinate, blocks.radial_blocks]
         quick += [self.normalisation, self.recovery, self.relu_layer, blocks.contraction]
         slow = [blocks.slope_corners, monotone_projection, blocks.sector_form, self.cell_pairs, self.formula_stage]
 
-        def first(searches: list[Any]) -> Finding | None:
+        def first(searches: Sequence[Callable[[Map, Box], Finding | None]]) -> Finding | None:
             return next(filter(None, (attempt(search)(graph, box) for search in searches)), None)
 
         found = self.remember("quick stage", graph, box, lambda: first(quick))
@@ -217,7 +221,8 @@ class Prover:
                 if found or stopped.point is None:
                     return None
                 continue
-            if found := checked(graph, box, Finding("proved", tree, reason)):
+            confirm = guessed if len(tree["evidence"]["clauses"]) > MAX_CHECKED_CLAUSES else checked
+            if found := confirm(graph, box, Finding("proved", tree, reason)):
                 return found
         return None
 

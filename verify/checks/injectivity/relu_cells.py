@@ -1,8 +1,8 @@
 """Branch and bound over the cells of a ReLU layer: a tree for the rule `relu-cells`, or a deficient cell."""
 
 import math
-from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,16 @@ from scipy.optimize import nnls
 
 from verify.certificates import Proof, proof
 from verify.kernel.layers.ranges import Box
-from verify.kernel.rules.networks.relu_layer import PRIME, Arrangement, Basis, complete, is_sure, see, unseen
+from verify.kernel.rules.networks.relu_layer import (
+    LEAF_DIRECTIONS,
+    PRIME,
+    Arrangement,
+    Basis,
+    complete,
+    is_sure,
+    see,
+    unseen,
+)
 from verify.maps.numeric import Floats
 
 MAX_UNSEEN = 13  # the tree triples with each direction
@@ -69,8 +78,8 @@ class CellSearch:
     def __post_init__(self) -> None:
         self.units, rows = self.arrangement.units, _unit_rows(self.arrangement.rows)
         self.rows, self.walls = rows[: self.units], list(range(self.units, len(rows)))
-        self.residues = self.arrangement.residues()
-        self.usable = np.array([any(row) for row in self.residues])
+        self.residues = cache(self.arrangement.residues)
+        self.usable = [k for k in range(self.units) if any(entry % PRIME for entry in self.arrangement.rows[k][1:])]
         # Column k says that row k is positive and column ~k that it is negative; the last entry sums the multipliers.
         self.columns = np.vstack([np.vstack([rows, -rows[::-1]]).T, np.ones(2 * len(rows))])
         self.target = np.eye(len(self.columns))[-1]
@@ -79,12 +88,12 @@ class CellSearch:
     def prove(self) -> Proof:
         """Raises `Stopped`."""
         sure = sure_groups(self.arrangement, self.box)
-        basis = unseen([self.residues[group[0]] for group in sure], self.rows.shape[1] - 1)
-        self.programs = PROGRAMS if len(basis) <= MAX_UNSEEN else PROGRAMS_BEYOND
+        basis = unseen(self.arrangement.residues([group[0] for group in sure]))
+        self.programs = PROGRAMS if basis.ncols() <= MAX_UNSEEN else PROGRAMS_BEYOND
         self.careful |= bool(sure)
-        if len(basis) > 200:
+        if basis.ncols() > 200:
             raise Stopped
-        tree = self.node([], [], basis)
+        tree = self.node([], [], basis, basis.ncols())
         return proof("relu-cells", sure=sure, clauses=self.clauses, tree=tree)
 
     def separate(self, signed: list[int]) -> Floats | None:
@@ -92,7 +101,7 @@ class CellSearch:
         self.programs -= 1
         if self.programs < 0:
             raise Stopped
-        columns = self.columns[:, signed]
+        columns = self.columns.take(signed, axis=1)
         try:
             multipliers, residual = nnls(columns, self.target)
         except RuntimeError:
@@ -103,47 +112,52 @@ class CellSearch:
         self.clauses.append(([k for k in support if k >= 0], [~k for k in support if k < 0]))
         return None
 
-    def node(self, active: list[int], inactive: list[int], basis: Basis) -> list[Any]:
-        if len(basis) <= 2 and (leaf := self.leaf(active, inactive, basis)) is not None:
+    def node(self, active: list[int], inactive: list[int], basis: Basis, missing: int) -> list[Any]:
+        """`missing` counts the unseen directions. Only a careful search keeps their `basis` up to date."""
+        if missing <= LEAF_DIRECTIONS and (leaf := self.leaf(active, inactive, basis, missing)) is not None:
             return [leaf]
-        # Suppose the most active free row inactive, again and again, until that is contradictory.
-        free = self.usable.copy()
-        free[active + inactive] = False
+        free = set(self.usable).difference(active, inactive)
         if self.careful:
-            free &= (np.array(self.residues, dtype=object) @ np.array(basis, dtype=object).T % PRIME != 0).any(axis=1)
-        signed = self.walls + active + [~k for k in inactive]
-        while (point := self.separate(signed)) is not None:
-            activity = np.where(free, self.rows @ point, -np.inf)
-            row = int(activity.argmax())
-            if activity[row] < -TOLERANCE * np.abs(point).max():
-                raise Stopped(point[1:] / max(point[0], 1e-300))
-            free[row] = False
-            signed.append(~row)
+            free = {k for k in free if self.residues((k,)) * basis}
+        self.add_clause(self.walls + active + [~k for k in inactive], list(free))
         tree: list[Any] = [len(self.clauses) - 1]
         for row in [k for k in self.clauses[-1][1] if k not in inactive]:
-            tree.append(
-                self.node([*active, row], inactive, see(basis, self.residues[row]) if self.careful else basis[1:])
-            )
+            rest = see(basis, self.residues((row,))) if self.careful else basis
+            tree.append(self.node([*active, row], inactive, rest, rest.ncols() if self.careful else missing - 1))
             inactive = [*inactive, row]
         return tree
 
-    def leaf(self, active: list[int], inactive: list[int], basis: Basis) -> list[int] | None:
+    def add_clause(self, signed: list[int], free: list[int]) -> None:
+        """Suppose the most active free row inactive, again and again, until that is contradictory."""
+        barred = np.full(self.units, -np.inf)
+        barred[free] = 0
+        while (point := self.separate(signed)) is not None:
+            activity = self.rows @ point + barred
+            row = int(activity.argmax())
+            if activity[row] < 0 and activity[row] < -TOLERANCE * np.abs(point).max():
+                raise Stopped(point[1:] / max(point[0], 1e-300))
+            barred[row] = -np.inf
+            signed.append(~row)
+
+    def leaf(self, active: list[int], inactive: list[int], basis: Basis, missing: int) -> list[int] | None:
         """A clause for each unseen direction, on rows that are not active yet and that no two of them share."""
         taken, gone, chosen = _mask(active), _mask(inactive), []
-        for _ in basis:
-            found = next(self.avoiding(taken), None)
+        for _ in range(missing):
+            found = self.avoiding(taken, gone)
             if found is None:
                 return None
             taken |= found[0] & ~gone
             chosen.append(found[1])
         if not self.careful:
             return chosen
-        choices = [[self.residues[k] for k in self.clauses[number][1] if k not in inactive] for number in chosen]
+        choices = [self.residues(tuple(k for k in self.clauses[number][1] if k not in inactive)) for number in chosen]
         return chosen if complete(basis, choices) else None
 
-    def avoiding(self, taken: int) -> Iterator[tuple[int, int]]:
-        yield from (entry for entry in self.pool if not entry[0] & taken)
-        others = [~k for k in range(self.units) if self.usable[k] and not taken >> k & 1]
-        if self.separate(self.walls + others) is None:
-            self.pool.append((_mask(self.clauses[-1][1]), len(self.clauses) - 1))
-            yield self.pool[-1]
+    def avoiding(self, taken: int, gone: int) -> tuple[int, int] | None:
+        """An entry of the pool, old or new, with no row that is `taken`. The more are `gone`, the less is to check."""
+        if known := [entry for entry in self.pool if not entry[0] & taken]:
+            return min(known, key=lambda entry: (entry[0] & ~gone).bit_count())
+        if self.separate(self.walls + [~k for k in self.usable if not taken >> k & 1]) is not None:
+            return None
+        self.pool.append((_mask(self.clauses[-1][1]), len(self.clauses) - 1))
+        return self.pool[-1]

@@ -6,7 +6,7 @@ from itertools import product
 
 import numpy as np
 import pytest
-from flint import arb, arb_mat, fmpq
+from flint import arb, arb_mat, fmpq, nmod_mat
 from scipy.linalg import null_space
 from support.guards import not_proved
 from support.networks import gaussian, network, scale
@@ -39,13 +39,17 @@ def test_rows_are_contradictory_if_their_one_dependence_has_one_sign():
         assert relu_layer.is_contradictory(rows.tolist()) == expected
 
 
+def residues(rows):
+    return nmod_mat(*rows.shape, rows.ravel().tolist(), relu_layer.PRIME)
+
+
 def test_choices_are_complete_if_each_gives_full_rank():
     rng = np.random.default_rng(0)
-    for missing, count in [*product(range(4), repeat=2)] + [(2, 2)] * 100:
-        seen, choices = np.triu(rng.integers(2, 5, (3 - missing, 3))), rng.integers(-2, 3, (count, 2, 3))
+    for missing, count in [*product(range(4), repeat=2)] + [(2, 2), (3, 3)] * 100:
+        seen, choices = np.triu(rng.integers(2, 5, (3 - missing, 3))), rng.integers(-3, 4, (count, 2, 3))
         ranks = {np.linalg.matrix_rank(np.vstack([np.zeros(3), seen, *rows])) for rows in product(*choices)}
-        basis = relu_layer.unseen(seen.tolist(), 3)
-        assert relu_layer.complete(basis, choices.tolist()) == (missing == count <= 2 and ranks == {3})
+        basis = relu_layer.unseen(residues(seen))
+        assert relu_layer.complete(basis, list(map(residues, choices))) == (missing == count and ranks == {3})
 
 
 @pytest.mark.parametrize(

@@ -210,7 +210,7 @@ def rejected(graph, verdict, by, domain=None):
 
 
 def test_a_relu_tree_needs_every_branch():
-    true = encode(proposed(network(3, affine(gaussian(24, 3)), "relu")).certificate)[0]
+    true = encode(proposed(network(4, affine(gaussian(40, 4)), "relu")).certificate)[0]
     tree = true["evidence"]["tree"]
     assert kernel.check(true).verdict == "proved"
     for pruned in (tree[:-1], [tree[0], *tree[2:]], [[]]):

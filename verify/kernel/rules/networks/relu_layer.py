@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from operator import mul
-from typing import Any, TypeAlias
+from functools import lru_cache
+from math import prod
+from typing import TypeAlias
 
 from flint import fmpq, fmpq_mat, fmpz_mat, nmod_mat
 
@@ -19,8 +20,9 @@ from verify.kernel.rejection import require
 
 # Rows that are independent modulo a prime are independent.
 PRIME = 2**31 - 1
+LEAF_DIRECTIONS = 3
 
-Basis: TypeAlias = list[list[int]]  # of the directions, modulo the prime, that no active row has seen yet
+Basis: TypeAlias = nmod_mat  # its columns span the directions, modulo the prime, that no active row has seen yet
 
 
 @dataclass(frozen=True)
@@ -33,8 +35,10 @@ class Arrangement:
     rows: list[list[int]]
     units: int
 
-    def residues(self) -> list[list[int]]:
-        return [[entry % PRIME for entry in row[1:]] for row in self.rows[: self.units]]
+    def residues(self, units: Sequence[int]) -> nmod_mat:
+        """The coefficients of these units modulo the prime, a row for each."""
+        entries = [entry % PRIME for unit in units for entry in self.rows[unit][1:]]
+        return nmod_mat(len(units), len(self.rows[0]) - 1, entries, PRIME)
 
 
 def read_arrangement(graph: Map, box: Box, context: Context) -> Arrangement:
@@ -57,42 +61,52 @@ def read_arrangement(graph: Map, box: Box, context: Context) -> Arrangement:
     return Arrangement(whole, len(form.outputs))
 
 
-def is_contradictory(rows: Sequence[Sequence[int]]) -> bool:
+def is_contradictory(rows: list[list[int]]) -> bool:
     """Whether the rows have just one linear dependence, with coefficients of one sign: they cannot all be positive."""
-    kernel, nullity = fmpz_mat(list(zip(*rows, strict=True))).nullspace()
+    kernel, nullity = fmpz_mat(rows).transpose().nullspace()
     coefficients = [kernel[k, 0] for k in range(len(rows))]
     return bool(nullity == 1 and (min(coefficients) >= 0 or max(coefficients) <= 0))
 
 
-def unseen(rows: list[list[int]], n: int) -> Basis:
-    """The directions orthogonal to these residues."""
-    kernel, nullity = nmod_mat(rows or [[0] * n], PRIME).nullspace()
-    return [[int(kernel[i, j]) for i in range(n)] for j in range(nullity)]
+@lru_cache(maxsize=16)
+def _first_columns(count: int, total: int) -> nmod_mat:
+    """A product with this matrix on the right keeps the first `count` of `total` columns."""
+    kept = nmod_mat(total, count, PRIME)
+    for k in range(count):
+        kept[k, k] = 1
+    return kept
 
 
-def see(basis: Basis, row: list[int]) -> Basis:
+def unseen(rows: nmod_mat) -> Basis:
+    """The directions orthogonal to these rows."""
+    padded, nullity = rows.nullspace()
+    return padded * _first_columns(nullity, rows.ncols())
+
+
+def see(basis: Basis, row: nmod_mat) -> Basis:
     """The directions that remain once this row is active too."""
-    products = [sum(map(mul, row, direction)) % PRIME for direction in basis]
-    pivot = next((k for k, product in enumerate(products) if product), None)
-    if pivot is None:
-        return basis
-    scale, first = products[pivot], basis[pivot]
-    return [
-        [(scale * a - product * b) % PRIME for a, b in zip(direction, first, strict=True)]
-        for k, (product, direction) in enumerate(zip(products, basis, strict=True))
-        if k != pivot
-    ]
+    return basis * unseen(row * basis)
 
 
-def complete(basis: Basis, choices: Sequence[Sequence[list[int]]]) -> bool:
-    """Whether any one row from each list of `choices`, of which there are as many as directions, sees them all."""
-    if len(basis) != len(choices) or len(basis) > 2:
+def complete(basis: Basis, choices: Sequence[nmod_mat]) -> bool:
+    """Whether any one row from each of the `choices`, of which there are as many as directions, sees them all.
+
+    Written in the basis, the chosen rows form a square matrix, and its determinant must not be 0. That is a bilinear
+    form in the last two rows, so one matrix product gives it for every choice of those.
+    """
+    if basis.ncols() != len(choices) or len(choices) > LEAF_DIRECTIONS:
         return False
-    if len(basis) < 2:
-        return all(sum(map(mul, row, basis[0])) % PRIME for rows in choices for row in rows)
-    u, v = basis
-    left, right = ([(sum(map(mul, row, u)) % PRIME, sum(map(mul, row, v)) % PRIME) for row in rows] for rows in choices)
-    return all((a * d - b * c) % PRIME for a, b in left for c, d in right)
+    if not choices or any(rows.nrows() == 0 for rows in choices):
+        return True
+    projected = [rows * basis for rows in choices]
+    if len(choices) == 1:
+        return all(projected[0].entries())
+    if len(choices) == 2:
+        forms = [nmod_mat(2, 2, [0, 1, -1, 0], PRIME)]
+    else:
+        forms = [nmod_mat(3, 3, [0, c, -b, -c, 0, a, b, -a, 0], PRIME) for a, b, c in projected[0].tolist()]
+    left, right = projected[-2], projected[-1].transpose()
+    return all(all((left * form * right).entries()) for form in forms)
 
 
 def is_sure(group: Sequence[list[int]], box: Box) -> bool:
@@ -117,36 +131,40 @@ def relu_cells(statement: Statement, evidence: Evidence, context: Context) -> No
     """
     graph, box = read_map_and_box(statement, context)
     arrangement = read_arrangement(graph, box, context)
-    rows, units, n, residues = arrangement.rows, arrangement.units, graph.inputs, arrangement.residues()
+    rows, units, n = arrangement.rows, arrangement.units, graph.inputs
+    residues = lru_cache(maxsize=256)(arrangement.residues)  # the same few clauses serve most leaves
     length = 1 + max(max(map(abs, row)) for row in rows).bit_length() // 64
+    negated = [[-entry for entry in row] for row in rows[:units]]
     clauses: list[tuple[set[int], list[int]]] = []
     for given, some in evidence["clauses"]:
         count = len(given) + len(some)
         context.spend(20 + count * n * (1 + count**2 * length**2 // 200))
         signed = [rows[integer(k, 0, len(rows) - 1)] for k in given]
-        signed += [[-entry for entry in rows[integer(k, 0, units - 1)]] for k in some]
+        signed += [negated[integer(k, 0, units - 1)] for k in some]
         # Off the hyperplanes a row that is not positive is negative; a row of zeros would be neither.
         require(all(map(any, signed)) and is_contradictory(signed), "a clause does not hold")
         clauses.append(({k for k in given if k < units}, some))
 
-    def candidates(number: Any, active: frozenset[int], inactive: frozenset[int]) -> list[int]:
+    def candidates(number: object, active: frozenset[int], inactive: frozenset[int]) -> tuple[int, ...]:
         given, some = clauses[integer(number, 0, len(clauses) - 1)]
         require(given <= active, "a clause needs a row that is not known to be active")
-        return [k for k in some if k not in inactive]
+        return tuple(k for k in some if k not in inactive)
 
     sure = [group[0] for group in evidence["sure"]]
     context.spend(5 * n * length * len(sure))
     for group in evidence["sure"]:
         require(is_sure([rows[integer(k, 0, units - 1)] for k in group], box), "a direction may be unseen")
-    context.spend(n**2 * (len(sure) + 200) // 200)
-    waiting = [(evidence["tree"], unseen([residues[k] for k in sure], n), frozenset[int](), frozenset[int]())]
+    context.spend(n**2 * (max(len(sure), n) + 200) // 200)
+    waiting = [(evidence["tree"], unseen(arrangement.residues(sure)), frozenset[int](), frozenset[int]())]
     while waiting:
         (head, *children), basis, active, inactive = waiting.pop()
-        context.spend(10 + len(inactive) + n * (n + len(children) * len(basis)) // 2)
+        context.spend(10 + len(inactive) + n * (n + len(children) * basis.ncols()) // 2)
         if isinstance(head, list):
-            choices = [[residues[k] for k in candidates(number, active, inactive)] for number in head[:3]]
+            require(len(head) <= LEAF_DIRECTIONS, "a leaf has too many clauses")
+            choices = [residues(candidates(number, active, inactive)) for number in head]
+            context.spend(prod(rows.nrows() for rows in choices) // 8 if len(choices) == 3 else 0)
             require(complete(basis, choices), "the active rows may have too small a rank")
             continue
         for row, child in zip(candidates(head, active, inactive), children, strict=True):
-            waiting.append((child, see(basis, residues[row]), active | {row}, inactive))
+            waiting.append((child, see(basis, residues((row,))), active | {row}, inactive))
             inactive |= {row}
