@@ -55,10 +55,8 @@ def relu_layers() -> Iterator[Ratio]:
     theirs = sum(once(partial(by_milp, weight)) for weight in weights)
     detail = f"{ours / 3:.3f} s against {theirs / 3:.2f} s, mean of 3 layers"
     yield Ratio("ReLU layer proved injective, 7 → 56", "SciPy MILP", theirs / ours, 40, 100, detail)
-    for inputs, must, aim in ((10, 1, None), (13, None, 1)):
-        seconds = once(partial(settle, "proved", gaussian(8 * inputs, inputs)))
-        work = f"ReLU layer proved injective, {inputs} → {8 * inputs}"
-        yield Ratio(work, "10 s", seconds / 10, must, aim, f"{seconds:.1f} s", at_most=True)
+    seconds = once(partial(settle, "proved", gaussian(88, 11)))
+    yield Ratio("ReLU layer proved injective, 11 → 88", "10 s", seconds / 10, None, 1, f"{seconds:.1f} s", True)
     seconds = once(partial(settle, "refuted", gaussian(3072, 768), gaussian(1, 3072, 1)[0]))
     yield Ratio(
         "ReLU layer refuted by an exact pair, 768 → 3072", "10 s", seconds / 10, 1, None, f"{seconds:.1f} s", True

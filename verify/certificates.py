@@ -37,9 +37,9 @@ def certificate(statement: Mapping[str, Any], verdict: str, by: Proof) -> Certif
 
 def exact(number: Any) -> str:
     """An integer, fraction or float as the exact rational that it is, such as "-3/4"."""
-    if isinstance(number, fmpq | fmpz):
+    if isinstance(number, (fmpq, fmpz)):
         return str(number)
-    if isinstance(number, int | np.integer):
+    if isinstance(number, (int, np.integer)):
         return str(fmpz(int(number)))
     if isinstance(number, str):
         return str(kernel.rational(number))

@@ -1,10 +1,12 @@
 import pickle
 
+import numpy as np
 import pytest
 
 import verify
 from verify.errors import InputError
 from verify.maps.subject import read_subject
+from verify.reference import Activation, Affine, FeedForward, Model
 
 LAYERS = 'layers = [{op = "affine", weight = [[1, "1/3"], [0, 0.1]], name = "mix"}, {op = "ReLU"}]'
 
@@ -57,3 +59,21 @@ def test_a_pickle_is_never_loaded(tmp_path):
 def test_other_subjects_are_refused(subject, cause):
     with pytest.raises(InputError, match=cause):
         read_subject(subject)
+
+
+def test_a_file_of_too_many_layers_is_refused_before_it_is_parsed(tmp_path):
+    with pytest.raises(InputError, match="limit of 100,000 layers"):
+        read_subject(written(tmp_path, "layers = [" + '{op = "tanh"},' * 100_001))
+
+
+def test_a_network_of_too_many_layers_is_refused_before_it_is_read():
+    layer = Affine(np.ones((1, 1)), np.zeros(1))
+    with pytest.raises(InputError, match="limit of 100,000 layers"):
+        read_subject(Model(layer, FeedForward((layer,) * 50_001, layer, Activation("tanh")), layer))
+
+
+@pytest.mark.torch
+def test_a_module_of_too_many_layers_is_refused_before_it_runs():
+    nn = pytest.importorskip("torch").nn
+    with pytest.raises(InputError, match="limit of 100,000 layers"):
+        read_subject(nn.Sequential(*[nn.Sequential(*[nn.Module()] * 1000)] * 101))

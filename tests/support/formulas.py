@@ -77,8 +77,8 @@ def propose(question, *subject):
     if question == "universal":
         return universality.conclusion(architecture(**dict(subject)), 0)
     if question == "given":
-        graph, domain = on_domain(subject[0])
-        return proposals.given_section(graph, domain, read_way_back(subject[1], graph, "a section"), 0)
+        given, domain = on_domain(subject[0])
+        return proposals.given_section(given, domain, read_way_back(subject[1], given, "a section"), 0)
     if question in ("identity", "inequality"):
         left, domain = on_domain(subject[0])
         return getattr(relations, question)(left.formula, read_formula(subject[1]), domain, 0)

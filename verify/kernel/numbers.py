@@ -15,6 +15,7 @@ from verify.kernel.rejection import Rejected, require
 
 MAX_DIGITS = 200_000
 MAX_ENTRIES = 2**27
+RATIONAL = re.compile("(-?[0-9]+)(?:/([0-9]+))?")
 STRUCT_CODES = {"float32": "f", "float64": "d", "int32": "i", "int64": "q"}
 
 
@@ -23,11 +24,12 @@ def rational(text: Any) -> fmpq:
     if isinstance(text, fmpq):  # one rule's own number, handed to another
         return text
     require(isinstance(text, str) and len(text) <= MAX_DIGITS, f"a number is a string of up to {MAX_DIGITS} digits")
-    numerator, slash, denominator = text.partition("/")
-    digits = numerator.removeprefix("-"), denominator if slash else "1"
-    require(all(part.isascii() and part.isdigit() for part in digits), f"{text[:40]!r} is not an exact number")
-    require(fmpz(digits[1]) != 0, "a denominator is zero")
-    return fmpq(fmpz(numerator), fmpz(digits[1]))
+    parts = RATIONAL.fullmatch(text)
+    if parts is None:
+        raise Rejected(f"{text[:40]!r} is not an exact number")
+    numerator, denominator = fmpz(parts[1]), fmpz(parts[2] or 1)
+    require(denominator != 0, "a denominator is zero")
+    return fmpq(numerator, denominator)
 
 
 def integer(value: Any, low: int, high: int) -> int:

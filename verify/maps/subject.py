@@ -3,13 +3,15 @@
 import os
 import re
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from importlib.util import find_spec
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
 from verify.errors import InputError
+from verify.kernel.graph import MAX_LAYERS
 from verify.maps.case_graph import read_graph
 from verify.maps.formula import read_formula
 from verify.maps.graph import Graph
@@ -130,6 +132,8 @@ def _read(subject: Any, request: Request) -> Graph:
             raise InputError(
                 f"cannot read {shortened(str(error.filename or subject), 200)}: {error.strerror}"
             ) from None
+    if next(islice(_layers_held(subject), MAX_LAYERS, None), None) is not None:
+        raise InputError(f"the model has more than the limit of {MAX_LAYERS:,} layers")
     if is_reference(subject):
         return read_reference(subject, request)
     if "torch" in sys.modules and callable(subject) and not isinstance(subject, type):
@@ -138,6 +142,19 @@ def _read(subject: Any, request: Request) -> Graph:
         return read_torch(subject, request)
     kinds = "a formula, an ONNX or TOML file, a torch module or function, or a network of verify.reference"
     raise InputError(f"cannot check a {type(subject).__name__}; give {kinds}")
+
+
+def _layers_held(subject: Any) -> Iterator[object]:
+    """An item for each layer that shows without running the model, so that one far too deep is refused at once."""
+    if is_reference(subject):
+        for part in vars(subject).values():
+            if isinstance(part, list | tuple):
+                yield from chain(part, part)  # each has an activation, or is a block of several layers
+            elif is_reference(part):
+                yield from _layers_held(part)
+    elif "torch" in sys.modules and isinstance(subject, sys.modules["torch"].nn.Sequential):
+        for part in subject:
+            yield from _layers_held(part) if isinstance(part, sys.modules["torch"].nn.Sequential) else [part]
 
 
 def _read_file(path: Path, request: Request) -> Graph:

@@ -7,10 +7,12 @@ from pathlib import Path
 from typing import Any
 
 from verify.errors import InputError
+from verify.kernel.graph import MAX_LAYERS
 
 MAX_MIB = 4
 # The parser's memory is quadratic in the length of a dotted key.
 LONG_KEY = re.compile(r"""(\.[ \t]*+([\w-]++|"([^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+){64}""")
+LAYER_KEY = re.compile(r"\bop[ \t]*=")
 QUOTES_ADVICE = "put text with backslashes between single quotes"
 
 
@@ -43,6 +45,8 @@ def _advice(text: str, complaint: str) -> str:
 def read_toml(path: Path) -> dict[str, Any]:
     """The file's table, with each decimal literal as that exact `Decimal`. Every refusal names the file."""
     text = _text(path)
+    if len(LAYER_KEY.findall(text)) > MAX_LAYERS:  # parsing so many would take seconds
+        raise InputError(f"{path}: has more than the limit of {MAX_LAYERS:,} layers")
     try:
         if LONG_KEY.search(text):
             raise RecursionError

@@ -143,7 +143,7 @@ class CellSearch:
         """A clause for each unseen direction, on rows that are not active yet and that no two of them share."""
         taken, gone, chosen = _mask(active), _mask(inactive), []
         for _ in range(missing):
-            found = self.avoiding(taken, gone)
+            found = self.avoiding(taken)
             if found is None:
                 return None
             taken |= found[0] & ~gone
@@ -153,10 +153,11 @@ class CellSearch:
         choices = [self.residues(tuple(k for k in self.clauses[number][1] if k not in inactive)) for number in chosen]
         return chosen if complete(basis, choices) else None
 
-    def avoiding(self, taken: int, gone: int) -> tuple[int, int] | None:
-        """An entry of the pool, old or new, with no row that is `taken`. The more are `gone`, the less is to check."""
-        if known := [entry for entry in self.pool if not entry[0] & taken]:
-            return min(known, key=lambda entry: (entry[0] & ~gone).bit_count())
+    def avoiding(self, taken: int) -> tuple[int, int] | None:
+        """An entry of the pool, old or new, with no row that is `taken`."""
+        for entry in reversed(self.pool):
+            if not entry[0] & taken:
+                return entry
         if self.separate(self.walls + [~k for k in self.usable if not taken >> k & 1]) is not None:
             return None
         self.pool.append((_mask(self.clauses[-1][1]), len(self.clauses) - 1))

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from math import prod
 from typing import TypeAlias
 
@@ -37,8 +37,12 @@ class Arrangement:
 
     def residues(self, units: Sequence[int]) -> nmod_mat:
         """The coefficients of these units modulo the prime, a row for each."""
-        entries = [entry % PRIME for unit in units for entry in self.rows[unit][1:]]
+        entries = [entry for unit in units for entry in self._reduced[unit]]
         return nmod_mat(len(units), len(self.rows[0]) - 1, entries, PRIME)
+
+    @cached_property
+    def _reduced(self) -> list[list[int]]:
+        return [[entry % PRIME for entry in row[1:]] for row in self.rows[: self.units]]
 
 
 def read_arrangement(graph: Map, box: Box, context: Context) -> Arrangement:
@@ -98,7 +102,7 @@ def complete(basis: Basis, choices: Sequence[nmod_mat]) -> bool:
         return False
     if not choices or any(rows.nrows() == 0 for rows in choices):
         return True
-    projected = [rows * basis for rows in choices]
+    projected = [rows * basis for rows in sorted(choices, key=nmod_mat.nrows)]  # the fewest rows make the forms
     if len(choices) == 1:
         return all(projected[0].entries())
     if len(choices) == 2:
@@ -148,7 +152,7 @@ def relu_cells(statement: Statement, evidence: Evidence, context: Context) -> No
     def candidates(number: object, active: frozenset[int], inactive: frozenset[int]) -> tuple[int, ...]:
         given, some = clauses[integer(number, 0, len(clauses) - 1)]
         require(given <= active, "a clause needs a row that is not known to be active")
-        return tuple(k for k in some if k not in inactive)
+        return tuple([k for k in some if k not in inactive])
 
     sure = [group[0] for group in evidence["sure"]]
     context.spend(5 * n * length * len(sure))

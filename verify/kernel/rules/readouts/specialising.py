@@ -62,8 +62,9 @@ def is_homogeneous(activation: Expression, context: Context) -> bool:
 def _taps_needed(layer: Layer, context: Context) -> Iterator[int]:
     """For each axis, the fewest neighbouring taps that together meet every input; rejects if all of them do not."""
     places = positions(layer.fields, layer["kernel"])
-    axes = layer["shape"][1:], places, layer["kernel"], layer["strides"], layer["dilations"], layer["pads"]
-    for length, count, kernel, stride, dilation, pad in zip(*axes, strict=False):
+    pads_before = layer["pads"][: len(places)]
+    axes = layer["shape"][1:], places, layer["kernel"], layer["strides"], layer["dilations"], pads_before
+    for length, count, kernel, stride, dilation, pad in zip(*axes, strict=True):
         context.spend(kernel**3 * count + kernel**2 * length)
         met = [{place * stride + tap * dilation - pad for place in range(count)} for tap in range(kernel)]
         runs = (met[first:stop] for stop in range(kernel + 1) for first in range(stop))
