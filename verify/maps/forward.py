@@ -6,9 +6,9 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
+import scipy
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
-from scipy import linalg, special
 
 from verify.kernel.graph import Layer, Map
 from verify.kernel.numbers import Tensor
@@ -40,7 +40,7 @@ def matrix(layer: Layer) -> Floats:
     if layer.op != "exp_affine":
         return floats(layer["weight"]).reshape(layer["weight"].shape[0], -1)
     if layer["generator"] not in _EXPONENTIALS:
-        _EXPONENTIALS[layer["generator"]] = linalg.expm(floats(layer["generator"]))
+        _EXPONENTIALS[layer["generator"]] = scipy.linalg.expm(floats(layer["generator"]))
     return _EXPONENTIALS[layer["generator"]]
 
 
@@ -67,7 +67,7 @@ def convolve(layer: Layer, x: Floats) -> Floats:
 
 def _blocks(layer: Layer, blocks: Floats) -> Any:
     if layer.op in ("softmax", "log_softmax"):
-        return getattr(special, layer.op)(blocks, axis=1)
+        return getattr(scipy.special, layer.op)(blocks, axis=1)
     if layer.op == "layer_norm":
         blocks = blocks - blocks.mean(axis=1, keepdims=True)
     return blocks / np.sqrt(np.mean(blocks**2, axis=1, keepdims=True) + to_float(layer["epsilon"]))

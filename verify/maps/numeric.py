@@ -5,9 +5,9 @@ from functools import reduce
 from typing import Any
 
 import numpy as np
+import scipy
 from flint import arb
 from numpy.typing import NDArray
-from scipy import special
 
 from verify.kernel import rational
 from verify.kernel.expressions import DEFINITIONS, Expression, bottom_up, is_variable, operator_of
@@ -32,8 +32,8 @@ PRIMITIVES: Mapping[str, Callable[..., Any]] = {
     "cosh": np.cosh,
     "tanh": np.tanh,
     "asinh": np.arcsinh,
-    "erf": special.erf,
-    "sigmoid": special.expit,
+    "erf": lambda x: scipy.special.erf(x),
+    "sigmoid": lambda x: scipy.special.expit(x),
     "softplus": lambda x: np.logaddexp(0, x),
     "sinc": lambda x: np.sinc(x / np.pi),
 }

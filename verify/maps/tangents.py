@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy import sparse
 
 from verify.kernel.expressions import DERIVATIVES, Expression, bottom_up, is_variable, operator_of
 from verify.kernel.graph import Layer, Map, work
@@ -132,15 +132,15 @@ def _conv_matrix(layer: Layer) -> Any:
     weights = np.broadcast_to(forward.floats(layer["weight"]).reshape(filters, 1, depth, -1), columns.shape)
     rows = np.broadcast_to(np.arange(layer.size).reshape(filters, -1, 1, 1), columns.shape)
     inside = columns >= 0
-    return sparse.csr_array((weights[inside], (rows[inside], columns[inside])), (layer.size, layer.widths[0]))
+    return scipy.sparse.csr_array((weights[inside], (rows[inside], columns[inside])), (layer.size, layer.widths[0]))
 
 
 def linearise_sparsely(graph: Map, x: Floats) -> tuple[Floats, Any]:
     """As `linearise`, for a graph that `is_sparse`."""
-    values, jacobian = forward.values(graph, x), sparse.eye_array(graph.inputs, format="csr")
+    values, jacobian = forward.values(graph, x), scipy.sparse.eye_array(graph.inputs, format="csr")
     for layer, point in zip(graph.layers, values, strict=False):
         if layer.op == "conv":
             jacobian = _conv_matrix(layer) @ jacobian
         else:
-            jacobian = sparse.diags_array(_tangent(layer, [point], [np.ones_like(point)], 1)[0]) @ jacobian
+            jacobian = scipy.sparse.diags_array(_tangent(layer, [point], [np.ones_like(point)], 1)[0]) @ jacobian
     return values[-1][0], jacobian

@@ -5,7 +5,7 @@ from itertools import combinations, islice, product
 from typing import Any
 
 import numpy as np
-from scipy.optimize import linprog
+import scipy
 
 from verify.certificates import proof
 from verify.checks.findings import Finding, attempt, checked, proved
@@ -137,7 +137,9 @@ def _projections(matrices: Floats) -> Iterator[Floats]:
     directions = matrices[sizes > 0] / sizes[sizes > 0, None, None]
     yield np.linalg.pinv(matrices.mean(axis=0))
     if m == 1 and len(directions):
-        widest = linprog(np.zeros(outputs), -directions[:, :, 0], -np.ones(len(directions)), bounds=(None, None))
+        widest = scipy.optimize.linprog(
+            np.zeros(outputs), -directions[:, :, 0], -np.ones(len(directions)), bounds=(None, None)
+        )
         yield from [widest.x[None]] if widest.success else []
 
 

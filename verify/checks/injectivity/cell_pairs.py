@@ -3,9 +3,8 @@
 from typing import Any
 
 import numpy as np
+import scipy
 from flint import fmpq, fmpq_mat
-from scipy.linalg import null_space
-from scipy.optimize import nnls
 
 from verify.certificates import Proof, proof
 from verify.checks.injectivity.relu_cells import Stopped
@@ -41,11 +40,15 @@ class PairSearch:
         # Motzkin's alternative, on the solutions of the equations: multipliers that cancel every variable, or else a
         # residual that meets the inequalities.
         bounds = [k for k, item in enumerate(constraints) if item.relation != "="]
-        free = null_space([self.unit_row(item) for item in constraints if item.relation == "="], rcond=1e-13)
+        free = scipy.linalg.null_space(
+            [self.unit_row(item) for item in constraints if item.relation == "="], rcond=1e-13
+        )
         rows = np.array([self.unit_row(constraints[k]) for k in bounds]) @ free
         columns = np.vstack([rows.T, [constraints[k].relation == ">" for k in bounds]])
         try:
-            multipliers, residual = nnls(np.where(abs(columns) < 1e-14, 0, columns), np.eye(len(columns))[-1])
+            multipliers, residual = scipy.optimize.nnls(
+                np.where(abs(columns) < 1e-14, 0, columns), np.eye(len(columns))[-1]
+            )
         except RuntimeError:
             raise Stopped from None
         if residual < TOLERANCE:

@@ -5,8 +5,8 @@ from dataclasses import replace
 from itertools import product, takewhile
 
 import numpy as np
+import scipy
 from flint import fmpq_mat
-from scipy import linalg
 
 from verify.checks.findings import (
     Finding,
@@ -123,7 +123,7 @@ def _free_coordinates(graph: Map, pair: Pair) -> list[int]:
     """Coordinates of (x, y), the most useful first, as many as there are outputs that can move."""
     jacobian = np.nan_to_num(np.hstack([linearise(graph, point)[1] for point in pair]))
     moving = jacobian[jacobian.any(axis=1)]
-    order = linalg.qr(moving, mode="r", pivoting=True)[1].tolist() if len(moving) else []
+    order = scipy.linalg.qr(moving, mode="r", pivoting=True)[1].tolist() if len(moving) else []
     return list(order[: len(moving)])
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from scipy import sparse, special
+import scipy
 
 from verify.checks.findings import total_work
 from verify.checks.injectivity.activations import flats
@@ -37,7 +37,7 @@ def _depth(z: Floats, pieces: list[tuple[float, float]]) -> tuple[Floats, Floats
 def _linearised(graph: Map, value: int, x: Floats) -> tuple[Floats, Any]:
     """A value at x, and its Jacobian: dense if that is cheap, and otherwise sparse."""
     if not value:
-        return x, np.eye(len(x)) if len(x) ** 2 <= JACOBIAN_ENTRIES else sparse.eye_array(len(x))
+        return x, np.eye(len(x)) if len(x) ** 2 <= JACOBIAN_ENTRIES else scipy.sparse.eye_array(len(x))
     before = graph.part(0, value)
     return linearise(before, x) if has_jacobian(before) else linearise_sparsely(before, x)
 
@@ -64,7 +64,7 @@ def few_active(graph: Map, value: int, region: Region, reach: float, leniency: f
         if best[1] == 0 or not np.isfinite(depth).all():
             break
         heat = 0.02 ** (step / DESCENT_STEPS)
-        active = special.expit(depth / norms / heat - leniency)
+        active = scipy.special.expit(depth / norms / heat - leniency)
         gradient = span * (jacobian.T @ (side * active * (1 - active + 1e-4 * heat) / norms))
         velocity = 0.8 * velocity + gradient / (np.sqrt(np.mean(gradient**2)) + 1e-300)
         offset = (x - centre) / span - 0.05 * np.sqrt(heat) * velocity

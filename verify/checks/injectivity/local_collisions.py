@@ -3,9 +3,9 @@
 from dataclasses import replace
 
 import numpy as np
+import scipy
 from flint import fmpq, fmpq_mat, fmpz_mat
 from numpy.typing import NDArray
-from scipy import linalg
 
 from verify.checks.findings import Finding, attempt, checked, collision, refuted, total_work
 from verify.checks.injectivity.activations import is_piecewise_linear
@@ -99,9 +99,9 @@ def _trial_directions(
     elif len(live) and value and has_jacobian(graph.part(0, value)):
         jacobian = linearise(graph.part(0, value), x)[1]
         jacobian = np.nan_to_num(jacobian[live] - (0 if partners is None else jacobian[partners]))
-        pivots = linalg.qr(jacobian, mode="r", pivoting=True)[1][: len(live)]
+        pivots = scipy.linalg.qr(jacobian, mode="r", pivoting=True)[1][: len(live)]
         if m > 8:
-            basis = linalg.qr(jacobian.T, mode="economic")[0]
+            basis = scipy.linalg.qr(jacobian.T, mode="economic")[0]
             spread -= basis @ (basis.T @ spread)
             spread = np.round(64 * spread / np.abs(spread).max())
     if m <= 8:
@@ -197,7 +197,7 @@ def _collapses(graph: Map, x: Floats, rng: np.random.Generator) -> list[tuple[in
 def _seems_singular(rates: Floats) -> bool:
     scaled = rates / np.abs(rates).max(axis=0)
     gram = scaled @ scaled.T
-    if linalg.lapack.dpotrf(gram - 1e-12 * gram.trace() * np.eye(len(gram)))[1] == 0:
+    if scipy.linalg.lapack.dpotrf(gram - 1e-12 * gram.trace() * np.eye(len(gram)))[1] == 0:
         return False
     values = np.linalg.svd(scaled, compute_uv=False)
     return bool(values[-1] <= 1e-12 * values[0])

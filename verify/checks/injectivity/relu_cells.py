@@ -6,7 +6,7 @@ from functools import cache
 from typing import Any
 
 import numpy as np
-from scipy.optimize import nnls
+import scipy
 
 from verify.certificates import Proof, proof
 from verify.kernel.layers.ranges import Box
@@ -103,7 +103,7 @@ class CellSearch:
             raise Stopped
         columns = self.columns.take(signed, axis=1)
         try:
-            multipliers, residual = nnls(columns, self.target)
+            multipliers, residual = scipy.optimize.nnls(columns, self.target)
         except RuntimeError:
             raise Stopped from None
         if residual > TOLERANCE:

@@ -3,7 +3,7 @@
 import math
 
 import numpy as np
-from scipy import linalg
+import scipy
 
 from verify.certificates import encode, proof
 from verify.checks.findings import attempt, holds
@@ -33,13 +33,15 @@ class Programme:
         self.shares = np.where(np.arange(len(gram)) < len(gram) - self.units, 1, UNIT_SHARE)
         self.rows = np.vstack([centres, radii, np.diag(np.sqrt(self.shares))])
         # Which variable each row belongs to, and with which sign.
-        self.owners = linalg.block_diag(np.vstack([np.eye(self.units), -np.eye(self.units)]), -np.ones((len(gram), 1)))
+        self.owners = scipy.linalg.block_diag(
+            np.vstack([np.eye(self.units), -np.eye(self.units)]), -np.ones((len(gram), 1))
+        )
 
     def matrix(self, point: Floats) -> Floats:
         return np.asarray(self.gram + self.rows.T @ ((self.owners @ point)[:, None] * self.rows))
 
     def cost(self, point: Floats, weight: float) -> float:
-        factor, failed = linalg.lapack.dpotrf(self.matrix(point))
+        factor, failed = scipy.linalg.lapack.dpotrf(self.matrix(point))
         if failed or not point[:-1].min() > 0:
             return math.inf
         barrier = point[:-1].sum() / MAX_MULTIPLIER - np.log(point[:-1]).sum() - 2 * np.log(factor.diagonal()).sum()
@@ -47,7 +49,7 @@ class Programme:
 
     def newton(self, point: Floats, weight: float) -> tuple[Floats, float]:
         """The step, and the fall in cost that it promises."""
-        seen = linalg.solve_triangular(np.linalg.cholesky(self.matrix(point)), self.rows.T, lower=True)
+        seen = scipy.linalg.solve_triangular(np.linalg.cholesky(self.matrix(point)), self.rows.T, lower=True)
         products, inverses = seen.T @ seen, np.append(1 / point[:-1], 0)
         slope = np.append(np.full(self.units, 1 / MAX_MULTIPLIER), -weight) - inverses
         slope -= self.owners.T @ products.diagonal()
