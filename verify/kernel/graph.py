@@ -44,6 +44,7 @@ FIELDS: Mapping[str, tuple[str, ...]] = {
     "rms_norm": ("width", "epsilon"),
     "formula": ("expressions",),
     "radial": ("expression",),
+    "spectral": ("expression", "base"),
 }
 # Affine maps with rational coefficients; the first three apply a matrix to patches of their input.
 MATRIX = ("affine", "block_affine", "conv")
@@ -116,6 +117,13 @@ def head(graph: Map, value: Any) -> Map:
 
 
 def read_map(data: Any, context: Context) -> Map:
+    """A statement's map. Rules about boxes know no `spectral` layer, so they reject a map that has one."""
+    graph = read_any_map(data, context)
+    require(all(layer.op != "spectral" for layer in graph.layers), "only rules about spaces know a spectral layer")
+    return graph
+
+
+def read_any_map(data: Any, context: Context) -> Map:
     if isinstance(data, Map):
         context.spend(len(data.layers))
         return data
@@ -167,7 +175,7 @@ def _is_finite(tensor: Tensor) -> bool:
 
 
 def _read_field(name: str, data: Any, width: int, context: Context) -> Any:
-    if name in ("weight", "bias", "generator"):
+    if name in ("weight", "bias", "generator", "base"):
         tensor = context.tensor(data)
         require(name != "bias" or len(tensor.shape) == 1, "a bias is a vector")
         context.spend(math.prod(tensor.shape) // 64)
@@ -214,6 +222,9 @@ def _size(op: str, fields: Mapping[str, Any], widths: tuple[int, ...]) -> int:
         require(len(shape) == 1 and shape[0] <= widths[0], f"{op} takes a vector of weights, no longer than its input")
         require(op != "scale" or fields["weight"].shape == fields["bias"].shape, "scale has a bias for each weight")
         return widths[0]
+    if op == "spectral":
+        side = math.isqrt(width)
+        require(fields["base"].shape == (side, side) and side**2 == width, "spectral takes a matrix of its base's shape")
     if op == "matmul":
         batch, rows, inner, columns = fields["shape"]
         require(widths == (batch * rows * inner, batch * inner * columns), "matmul has the wrong shape")
@@ -327,12 +338,13 @@ def _largest(terms: list[Expression]) -> Expression:
 
 
 def outputs(layer: Layer, inputs: list[Expression]) -> list[Expression]:
-    """What a layer computes from its sources' coordinates, laid end to end. This defines every operation but two.
+    """What a layer computes from its sources' coordinates, laid end to end. This defines every operation but three.
 
-    `radial` is written as it is away from the origin, and `exp_affine` has no expression.
+    `radial` is written as it is away from the origin, and `exp_affine` and `spectral` have no expression.
     """
     op, size = layer.op, layer.size
     require(op != "exp_affine", "a matrix exponential has no expression")
+    require(op != "spectral", "a function of a matrix has no expression")
     if op in LINEAR:
         return _linear_outputs(layer, inputs)
     if op == "activation":

@@ -4,6 +4,7 @@ The model is run on some inputs, and shows as many of its inner tensors as it ca
 and then takes its place, so rounding errors do not pile up and the first layer that differs is the one at fault.
 """
 
+import math
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -154,11 +155,22 @@ class _Rounding:
         copies = x[1:] + np.concatenate([draws, -draws]) * (noise * (np.abs(x[1:]) + absolute / 64) + smallest)
         return np.concatenate([x[:1], np.where(np.abs(copies) > largest, np.nan, copies)])
 
+    def shaken(self, x: Floats) -> Floats:
+        """Flat matrices, with each copy disturbed by a symmetric matrix that is in proportion to its largest entry."""
+        side = math.isqrt(x.shape[2])
+        draws = self.rng.standard_normal((self.trials // 2, x.shape[1], side, side))
+        draws = (draws + draws.swapaxes(2, 3)).reshape(len(draws), *x.shape[1:])
+        sizes = self.precision.noise * np.abs(x[1:]).max(axis=2, keepdims=True)
+        return self.disturbed(np.concatenate([x[:1], x[1:] + np.concatenate([draws, -draws]) * sizes]))
+
     def apply(self, layer: Layer, sources: list[Floats], shape: tuple[int, int]) -> Floats:
         sources = [self.disturbed(source) for source in sources]
         if layer.op == "activation" and self.trials:  # one layer may stand for several operators
             return np.broadcast_to(self.through_expression(layer["expression"], sources[0]), sources[0].shape)
         rows = shape[0] * shape[1]
+        if layer.op == "spectral":  # its errors are relative to the whole matrix, not to each entry
+            result = forward.apply(layer, [self.shaken(sources[0]).reshape(rows, -1)], rows)
+            return self.shaken(result.reshape(*shape, -1))
         result = forward.apply(layer, [source.reshape(rows, -1) for source in sources], rows)
         return self.disturbed(result.reshape(*shape, -1), layer.op in ABSOLUTELY_ACCURATE)
 

@@ -73,6 +73,21 @@ def _blocks(layer: Layer, blocks: Floats) -> Any:
     return blocks / np.sqrt(np.mean(blocks**2, axis=1, keepdims=True) + to_float(layer["epsilon"]))
 
 
+def _spectral(layer: Layer, x: Floats) -> Floats:
+    """S f(S⁻¹ X S⁻¹) S, for the square root S of the base. A matrix that is far from symmetric gives NaN."""
+    base = floats(layer["base"])
+    spectrum, basis = np.linalg.eigh(base)
+    root, inverse_root = (basis * spectrum**power @ basis.T for power in (0.5, -0.5))
+    matrices = x.reshape(-1, *base.shape)
+    skew = np.abs(matrices - matrices.swapaxes(1, 2)).max(axis=(1, 2))
+    usable = skew <= 1e-3 * np.abs(matrices).max(axis=(1, 2))
+    inner = inverse_root @ matrices @ inverse_root
+    usable &= np.isfinite(inner).all(axis=(1, 2))
+    spectra, bases = np.linalg.eigh(np.where(usable[:, None, None], inner, 0))
+    mapped = bases * evaluate(layer["expression"], [spectra])[:, None] @ bases.swapaxes(1, 2)
+    return np.where(usable[:, None, None], root @ mapped @ root, np.nan)
+
+
 def values(graph: Map, batch: Any) -> list[Floats]:
     """Every value of the graph, for inputs in rows."""
     found = [np.asarray(batch, dtype=np.float64).reshape(-1, graph.inputs)]
@@ -121,6 +136,8 @@ def _apply(layer: Layer, sources: Sequence[Floats], batch: int) -> Any:
             return slide(layer, x, layer["kernel"], -np.inf).max(axis=tuple(range(-len(layer["kernel"]), 0)))
         case "formula":
             return np.stack([evaluate(item, list(x.T)) for item in layer["expressions"]], axis=1)
+        case "spectral":
+            return _spectral(layer, x)
         case "radial":
             norm = np.linalg.norm(x, axis=1, keepdims=True)
             return np.where(norm > 0, evaluate(layer["expression"], [norm]) / norm, 0) * x

@@ -139,8 +139,8 @@ class Graph:
 
     `notes` say how the map differs from the model that it was read from. `run(batch, dtype)` runs that model itself,
     or gives None; it does not travel to other processes. `ends` are the values at which `--from` and `--to` cut,
-    where the reader found them, and `domain` is the text of the domain that came with the map. A file does not
-    say which weights are trainable, so for one `free_is_assumed`.
+    where the reader found them, and `domain` and `space` are the texts of those that came with the map. A file does
+    not say which weights are trainable, so for one `free_is_assumed`.
 
     `original` is the whole model, against which the reading is confirmed; it does not travel either. A part of it
     `starts_inside` if its input is not the model's.
@@ -153,6 +153,7 @@ class Graph:
     run: Callable[[NDArray[Any], str], NDArray[Any] | None] | None = None
     ends: Mapping[str, int] = field(default_factory=dict)
     domain: str | None = None
+    space: str | None = None
     free_is_assumed: bool = False
     original: Original | None = None
     starts_inside: bool = False
@@ -248,10 +249,10 @@ class Graph:
         renumbered = tuple(replace(layer, sources=tuple(number[k] for k in layer.sources)) for layer in layers)
         shape = self.layers[start - 1].shape if start else self.input_shape
         run = self.run if start == 0 and stop == len(self.layers) else None
-        domain = None if start else self.domain
         changes: dict[str, Any] = {
             "input_shape": shape,
-            "domain": domain,
+            "domain": None if start else self.domain,
+            "space": self.space if stop == len(self.layers) else None,
             "starts_inside": self.starts_inside or start > 0,
         }
         return replace(self, inputs=self.sizes[start], layers=renumbered, run=run, ends={}, **changes)

@@ -6,7 +6,9 @@ from fractions import Fraction
 import numpy as np
 
 from verify.checks.injectivity.boxes import read_sides
-from verify.kernel.intervals import LINE, Interval
+from verify.checks.spaces import points
+from verify.kernel.intervals import LINE
+from verify.kernel.spaces.sets import Space
 from verify.maps.agreement import disagreement, probes
 from verify.maps.graph import Graph
 from verify.maps.numeric import Floats
@@ -23,26 +25,29 @@ def _shown_inputs(result: Result) -> Iterator[list[float]]:
             yield [float(max(min(Fraction(entry), LARGEST), -LARGEST)) for entry in point]
 
 
-def _points(graph: Graph, box: Sequence[Interval], answer: Result) -> Floats:
-    """Inputs all over the domain, and those that the answer shows."""
-    shown = [point for point in _shown_inputs(answer) if len(point) == graph.inputs]
-    return np.vstack(
-        [probes(graph.original.graph if graph.original and not graph.starts_inside else graph.exact, box), *shown]
-    )
+def _points(graph: Graph, domain: Sequence[str] | Space, results: Sequence[Result]) -> Floats:
+    """Inputs all over the domain, and those that the results show."""
+    shown = [point for result in results[:2] for point in _shown_inputs(result) if len(point) == graph.inputs]
+    if isinstance(domain, Space) and domain.kind != "box":
+        return np.vstack([points.probes(domain), *shown])
+    whole = graph.original.graph if graph.original and not graph.starts_inside else graph.exact
+    return np.vstack([probes(whole, domain.sides if isinstance(domain, Space) else read_sides(domain)), *shown])
 
 
-def _disagreements(graph: Graph, box: Sequence[Interval], answer: Result, back: Graph | None) -> Iterator[str | None]:
+def _disagreements(
+    graph: Graph, domain: Sequence[str] | Space, results: Sequence[Result], back: Graph | None
+) -> Iterator[str | None]:
     if graph.original and graph.starts_inside:  # the domain and the witness are no inputs of the whole model
         yield disagreement(graph.original, probes(graph.original.graph, [LINE]))
     elif graph.original:
-        yield disagreement(graph.original, _points(graph, box, answer))
+        yield disagreement(graph.original, _points(graph, domain, results))
     if back and back.original:
-        images = graph.evaluate(_points(graph, box, answer))
+        images = graph.evaluate(_points(graph, domain, results))
         yield disagreement(back.original, images[np.isfinite(images).all(axis=1)])
 
 
 def confirmed(
-    session: Session, graph: Graph, domain: Sequence[str], results: list[Result], back: Graph | None = None
+    session: Session, graph: Graph, domain: Sequence[str] | Space, results: list[Result], back: Graph | None = None
 ) -> list[Result]:
     """These results, or one `undecided` in their place if the model does something other than what was read.
 
@@ -51,7 +56,7 @@ def confirmed(
     if not any("certificate" in result.fields for result in results):
         return results
     answer = results[0]
-    found = next(filter(None, _disagreements(graph, read_sides(domain), answer, back)), None)
+    found = next(filter(None, _disagreements(graph, domain, results, back)), None)
     if found is None:
         return results
     session.withdraw()

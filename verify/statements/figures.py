@@ -10,12 +10,14 @@ from flint import ctx, fmpq
 
 from verify.kernel.claims import INJECTIVE
 from verify.kernel.core import MALFORMED, PRECISION, Context
-from verify.kernel.graph import Map, gather, head, read_map, read_sides
-from verify.kernel.intervals import Interval
+from verify.kernel.graph import Map, gather, head, read_any_map, read_sides
+from verify.kernel.intervals import LINE, Interval
 from verify.kernel.layers.linear import Number, make_room
 from verify.kernel.layers.points import Pair, as_interval, as_number, pairs, read_point, value
 from verify.kernel.numbers import rational
 from verify.kernel.rejection import Rejected, require
+from verify.kernel.spaces.sets import read_space
+from verify.kernel.spaces.subjects import read_point as read_point_of
 from verify.statements.table import Certificate, entries
 
 NUMBERS = ("bound", "floor")
@@ -43,7 +45,7 @@ def _is_pair(shown: Mapping[str, Any], certified: Mapping[str, Any], context: Co
 def _subject(certificate: Certificate, context: Context) -> Map:
     """The map of which a witness is two inputs."""
     statement = certificate["statement"]
-    return read_map(statement["map"] if "map" in statement else statement["features"], context)
+    return read_any_map(statement["map"] if "map" in statement else statement["features"], context)
 
 
 def _outputs(graph: Map, x: Sequence[fmpq], y: Sequence[fmpq], context: Context) -> list[Pair]:
@@ -64,6 +66,10 @@ def _collides(certificate: Certificate, witness: Mapping[str, Any], context: Con
     if certificate["rule"] in PAIR_RULES:
         return _is_pair(witness, certificate["evidence"], context)
     graph, domain = _subject(certificate, context), certificate["statement"]["domain"]
+    if isinstance(domain, Mapping):  # a named space: the two points lie in it, and then any box will do
+        for name in "xy":
+            read_point_of(witness[name], read_space(domain, graph.inputs, context), context)
+        domain = [LINE]
     x, y = (read_point(witness[name], read_sides(domain, graph.inputs), graph.inputs, context) for name in "xy")
     require(witness.keys() == {"x", "y"} and x != y, "a witness is two inputs")
     with suppress(Rejected):

@@ -72,8 +72,8 @@ def is_formula(graph: Mapping[str, Any]) -> bool:
 def _layer(layer: Mapping[str, Any]) -> str:
     if layer["op"] == "activation":
         return shortened(function(layer["expression"]), 40)
-    if layer["op"] == "radial":
-        return f"radial {shortened(function(layer['expression']), 40)}"
+    if layer["op"] in ("radial", "spectral"):
+        return f"{layer['op']} {shortened(function(layer['expression']), 40)}"
     return str(layer.get("operator", layer["op"].replace("_", " ")))
 
 

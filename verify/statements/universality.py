@@ -87,22 +87,26 @@ def _end(role: str, graph: Mapping[str, Any]) -> str:
     return f"the {role} {the_map(graph, 'the').removeprefix('the map ')}"
 
 
-@words(UNIVERSAL, _floor)
-def universal(s: Statement) -> str:
+def approximates(s: Statement, domain: str, space: str) -> str:
+    """The wording of a claim of universality, given those of its domain and its space."""
     features, readout = s["features"], s["readout"]
     parts = [_end("feature map", features)] if features else []
     has_layers = s["core"].get("hidden") or s["core"].get("layers")
     parts += [f"a core of {core(s['core'])}" if has_layers else f"{core(s['core'])} as the core"]
     parts += [_end("readout", readout)] if readout else []
-    if readout is None:
-        space = euclidean(s["core"]["outputs"])
-    else:
-        space = "the readout's image" if s["space"] is None else _space(s["space"], readout)
-    domain = box(s["domain"], (features or s["core"])["inputs"])
     return (
         f"Models with {', and '.join(parts)} «can|cannot» approximate every continuous function from {domain} to "
         f"{space}, uniformly on compact sets."
     )
+
+
+@words(UNIVERSAL, _floor)
+def universal(s: Statement) -> str:
+    if s["readout"] is None:
+        space = euclidean(s["core"]["outputs"])
+    else:
+        space = "the readout's image" if s["space"] is None else _space(s["space"], s["readout"])
+    return approximates(s, box(s["domain"], (s["features"] or s["core"])["inputs"]), space)
 
 
 @words(DENSE_CORE)

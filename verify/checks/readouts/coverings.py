@@ -47,7 +47,8 @@ def _guesses(graph: Graph, box: Box, seed: int) -> Iterator[Guess]:
     yield partial(circles.crossing_curve, graph, box, seed, about_section=False)
     if subject is not None:
         yield partial(reductions.by_closed_curve, COVERING, decide, subject, seed)
-        yield partial(reductions.by_linear_front, COVERING, decide, subject, seed)
+        for rewrite in (reductions.by_linear_front, reductions.by_respelling, reductions.by_constant_directions):
+            yield partial(rewrite, COVERING, decide, subject, seed)
 
 
 def _wrapped(found: Finding | None, rule: str, conclusion: str) -> Finding | None:

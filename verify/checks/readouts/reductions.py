@@ -1,11 +1,12 @@
 """Reducing a question about sections or coverings to the same question about simpler maps."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from fractions import Fraction
 from typing import Any
 
 import numpy as np
+from scipy import linalg
 
 from verify.certificates import Proof, proof
 from verify.checks.findings import Finding
@@ -17,10 +18,11 @@ from verify.checks.readouts.common import Decide, embedding, onto_prefixes
 from verify.checks.scalar import points, rewriting
 from verify.checks.scalar.budget import STEPS, NotFound
 from verify.checks.scalar.signs import Signs
+from verify.checks.symbolic import respellings
 from verify.kernel.bounds import Box, at
 from verify.kernel.claims import SECTION
 from verify.kernel.core import Claim
-from verify.kernel.expressions import Expression, subexpressions, variable, variables
+from verify.kernel.expressions import Expression, derivative, subexpressions, variable, variables
 from verify.kernel.intervals import LINE, read_interval
 from verify.kernel.rules.formulas.elimination import CONTINUOUSLY
 from verify.kernel.rules.formulas.subjects import Subject, factors
@@ -136,6 +138,46 @@ def by_linear_front(claim: Claim, decide: Decide, subject: Subject, seed: int) -
     equal = equality(Signs(), subject.outputs, structure.subject_of(graph, [LINE]).outputs, subject.box)
     reason = f"It is a matrix followed by {structure.shown(rest)}."
     return _reduced("rewritten", claim, found, reason, map=graph.statement(), equal=equal, proof=found.proof)
+
+
+def by_respelling(claim: Claim, decide: Decide, subject: Subject, seed: int) -> Finding | None:
+    """The same formula as SymPy spells it, if that is shorter or has fewer variables. Those measures make it end."""
+
+    def measure(outputs: Sequence[Expression]) -> tuple[int, int]:
+        return len(variables(("+", *outputs))), structure.size(("+", *outputs))
+
+    for outputs in sorted(respellings(subject.outputs, len(subject.box)), key=measure)[:1]:
+        simpler = Subject(outputs, subject.box)
+        graph = structure.graph_of(simpler)
+        if measure(outputs) < measure(subject.outputs) and (found := decide(graph, subject.box, seed)):
+            equal = equality(Signs(), subject.outputs, outputs, subject.box)
+            reason = f"It equals {structure.shown(simpler)}."
+            return _reduced("rewritten", claim, found, reason, map=graph.statement(), equal=equal, proof=found.proof)
+    return None
+
+
+def by_constant_directions(claim: Claim, decide: Decide, subject: Subject, seed: int) -> Finding | None:
+    """A formula that is constant along some directions, however it is spelled, in coordinates that leave those out."""
+    size = len(subject.box)
+    if not subject.on_whole_space or not 1 < len(variables(("+", *subject.outputs))) == size <= MAX_FACTORS:
+        return None
+    rows = np.random.default_rng(seed).uniform(-1, 1, (size, 2 * size))
+    slopes = np.hstack([[evaluate(derivative(f, variable(k)), rows) + 0 * rows[0] for k in range(size)] for f in subject.outputs]).T
+    rank = np.linalg.matrix_rank(slopes, 1e-9 * np.abs(slopes).max()) if np.isfinite(slopes).all() else size
+    if not 0 < rank < size:
+        return None
+    order = linalg.qr(slopes, pivoting=True)[2].tolist()
+    # The gradients lie in the span of these forms, each of which is one variable plus multiples of those left out.
+    forms = np.vstack([np.linalg.lstsq(slopes[:, order[:rank]], slopes, rcond=None)[0], np.eye(size)[order[rank:]]])
+    weight = np.array([[Fraction(entry).limit_denominator(1000) for entry in row] for row in forms])
+    point = [variable(order.index(k)) if k in order[:rank] else "0" for k in range(size)]
+    rest = Subject([structure.tidy(output) for output in subject.at(point)], subject.box)
+    layers = [affine(weight), ModelLayer("formula", {"expressions": rest.outputs}, name="that formula")]
+    graph = Graph.chain(size, layers)
+    equal = equality(Signs(), subject.outputs, structure.subject_of(graph, [LINE]).outputs, subject.box)
+    found = by_stages(claim, decide, graph, [LINE], seed)
+    reason = f"It is an invertible matrix followed by {structure.shown(rest)}."
+    return found and _reduced("rewritten", claim, found, reason, map=graph.statement(), equal=equal, proof=found.proof)
 
 
 def by_closed_curve(claim: Claim, decide: Decide, subject: Subject, seed: int) -> Finding | None:

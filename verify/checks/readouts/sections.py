@@ -60,7 +60,8 @@ def _guesses(graph: Graph, box: Box, seed: int) -> Iterator[Guess]:
     yield partial(circles.crossing_curve, graph, box, seed, about_section=True)
     yield partial(reductions.by_closed_curve, SECTION, decide, subject, seed)
     yield partial(circles.branch_point, subject, about_section=True)
-    yield partial(reductions.by_linear_front, SECTION, decide, subject, seed)
+    for rewrite in (reductions.by_linear_front, reductions.by_respelling, reductions.by_constant_directions):
+        yield partial(rewrite, SECTION, decide, subject, seed)
 
 
 def _inverse(found: Finding | None) -> Finding | None:

@@ -115,7 +115,7 @@ class Derivation:
 
     def conclude(self, model: Architecture, name: str) -> tuple[Proposal, Proposal | None]:
         """The verdict on the architecture, and that on its core."""
-        core = _core(model) if model.core.grow != "any" else None
+        core = core_result(model) if model.core.grow != "any" else None
         hypotheses = self.hypotheses(core)
         steps = [f"{item.claim} {item.reason}" for item in hypotheses]
         if unknown := [op for part in (model.features, model.readout) if part for op in part.unknown]:
@@ -244,7 +244,7 @@ def _first_obstruction(model: Architecture, guesses: Iterable[Guess]) -> tuple[O
     return None, conditional
 
 
-def _core(model: Architecture) -> Proposal:
+def core_result(model: Architecture) -> Proposal:
     core = model.core
     statement = DENSE_CORE(core.statement())
     if found := prove_wired(core) if core.nodes else prove_dense(core):

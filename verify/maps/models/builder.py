@@ -8,7 +8,7 @@ import math
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -51,6 +51,13 @@ class Signal:
         return Signal(self.wires.reshape(shape))
 
 
+class Spectrum(NamedTuple):
+    """The wires of some symmetric matrices, and those of their eigenvalues."""
+
+    matrices: Wires
+    values: Wires
+
+
 Operand: TypeAlias = Any  # a Signal, or a constant NumPy array
 
 
@@ -88,6 +95,7 @@ class Builder:
         self.input = Signal(np.arange(inputs))
         # The values that are one function of another value's coordinates: that value, and the function.
         self.functions: dict[int, tuple[int, Expression]] = {}
+        self.spectra: dict[int, Spectrum] = {}  # by the value that holds the eigenvectors
         self._selections: dict[bytes, int] = {}
         self._absent: dict[int, NDArray[Any]] = {}  # the zeros that stand for missing biases, by their ids
         self._doubtful = [False]  # for each value, whether an unknown layer leads to it
@@ -152,6 +160,34 @@ class Builder:
         value = int(np.searchsorted(self.starts, wires[0], side="right")) - 1 if wires.size else -1
         matches = value >= 0 and np.array_equal(wires, np.arange(*self.starts[value : value + 2]))
         return value if matches else None
+
+    def _unmoved(self, wires: Wires) -> tuple[Wires, Wires]:
+        """The wires from which these were copied by rearrangements, and the value that has each."""
+        owners = np.searchsorted(self.starts, wires, side="right") - 1
+        for value in np.unique(owners[owners > 0]).tolist():
+            layer = self.layers[value - 1]
+            if layer.op in ("select", "concat"):
+                copied = np.concatenate([np.arange(*self.starts[source : source + 2]) for source in layer.sources])
+                copied = copied[layer["indices"]] if layer.op == "select" else copied
+                places = np.where(owners == value, wires - self.starts[value], 0)
+                return self._unmoved(np.where(owners == value, copied[places], wires))
+        return wires, owners
+
+    def origin(self, wires: Wires) -> tuple[int, Wires]:
+        """The one value from which these wires were copied, and their places in it; or raises `Unsupported`."""
+        wires, owners = self._unmoved(wires)
+        if not wires.size or not 0 <= owners.min() == owners.max():
+            raise Unsupported
+        return int(owners.min()), wires - self.starts[owners.min()]
+
+    def is_zero(self, signal: Signal) -> bool:
+        """Whether every entry is a constant zero."""
+        wires, owners = self._unmoved(signal.wires)
+        for value in np.unique(owners).tolist():
+            layer = self.layers[value - 1] if value > 0 else None
+            if layer is None or layer.op != "constant" or layer["bias"][wires[owners == value] - self.starts[value]].any():
+                return False
+        return True
 
     def value(self, operand: Operand) -> int:
         """The number of a value that holds the operand, flattened; it is added if there is none yet."""

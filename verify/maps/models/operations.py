@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import reduce
@@ -13,7 +14,7 @@ import numpy as np
 
 from verify.errors import InputError
 from verify.kernel.expressions import Expression
-from verify.maps.models import pointwise
+from verify.maps.models import pointwise, spectral
 from verify.maps.models.builder import MASKED, Builder, Mismatch, Operand, Signal, Unsupported, require_size
 from verify.maps.models.pointwise import X
 
@@ -56,6 +57,9 @@ def matmul(builder: Builder, a: Operand, b: Operand, bias: Operand = None) -> Si
             raise Mismatch(f"matrices of the shapes {a.shape} and {b.shape} have no product")
         batch = np.broadcast_shapes(a.shape[:-2], b.shape[:-2])
         left, right = (Signal(np.broadcast_to(builder.wires(x), (*batch, *x.shape[-2:]))) for x in (a, b))
+        with suppress(Unsupported):
+            y = spectral.recombined(builder, left, right)
+            return y if bias is None else pointwise.combine(builder, "+", y, bias)
         shape = math.prod(batch), *a.shape[-2:], b.shape[-1]
         y = builder.layer("matmul", [left, right], (*batch, a.shape[-2], b.shape[-1]), shape=shape)
     return y if bias is None else pointwise.combine(builder, "+", y, bias)
@@ -88,6 +92,16 @@ def einsum(builder: Builder, equation: str, operands: Sequence[Operand]) -> Sign
     )
     order = [*shared, *rows, *columns]
     return Signal(y.wires.reshape([size[k] for k in order]).transpose([order.index(k) for k in out]))
+
+
+def cross(builder: Builder, a: Operand, b: Operand, axis: int) -> Signal:
+    """The vector product along an axis of length 3."""
+
+    def turned(x: Operand, steps: int) -> Operand:
+        return Signal(np.roll(x.wires, -steps, axis)) if isinstance(x, Signal) else np.roll(x, -steps, axis)
+
+    products = (pointwise.combine(builder, "*", turned(a, k), turned(b, 3 - k)) for k in (1, 2))
+    return pointwise.combine(builder, "-", *products)
 
 
 def _last(x: Signal, axes: Sequence[int]) -> tuple[Signal, list[int]]:

@@ -19,8 +19,6 @@ from verify.maps.models.pointwise import X, number
 from verify.maps.numeric import Floats
 from verify.reference.activation import PARAMETER_COUNTS
 
-BALL_NOTE = "The network is defined on the open ball only, so a proof needs a domain inside it."
-
 
 def is_reference(subject: Any) -> bool:
     """Whether it computes what a reference network does, which a subclass with a `__call__` of its own need not."""
@@ -79,8 +77,29 @@ class _Reader:
         """Exp or Log at the origin of the ball."""
         root = "sqrt", number(c)
         profile = "/", ("tanh" if name == "Exp" else "atanh", ("*", root, X)), root
-        self.builder.note(BALL_NOTE)
         return self.label(name).layer("radial", [x], x.shape, expression=profile)
+
+    def spectral(self, name: str, function: Expression, base: Any, x: Signal) -> Signal:
+        """A function of each eigenvalue, relative to a positive definite base point."""
+        base = (np.asarray(base) + np.transpose(base)) / 2
+        source = self.label(name).value(x)
+        return self.builder.add("spectral", [source], [base.size], expression=function, base=base)
+
+    def spd_log(self, base: Any, x: Signal) -> Signal:
+        """`pack` after Log."""
+        rows, columns = np.triu_indices(len(base))
+        upper = Signal(self.spectral("Log", ("log", X), base, x).wires[rows * len(base) + columns])
+        return pointwise.scale(self.label("pack"), upper, np.where(rows == columns, 1, math.sqrt(2)))
+
+    def spd_exp(self, base: Any, v: Signal) -> Signal:
+        """Exp after `unpack`."""
+        rows, columns = np.triu_indices(len(base))
+        if v.wires.size != len(rows):
+            raise ValueError(f"{v.wires.size} numbers do not fill the upper triangle of the target's matrices")
+        weights = pointwise.reciprocal(np.where(rows == columns, 1, math.sqrt(2)))
+        entries, places = pointwise.scale(self.label("unpack"), v, weights), np.zeros(np.shape(base), int)
+        places[rows, columns] = places[columns, rows] = np.arange(len(rows))
+        return self.spectral("Exp", ("exp", X), base, self.builder.settle(Signal(entries.wires[places])))
 
     def mobius(self, layer: reference.Affine, c: float, x: Signal) -> Signal:
         """(W ⊗ x) ⊕ b."""
@@ -153,11 +172,13 @@ class _Reader:
                     x = self.read(reference.HyperbolicNetwork(part.activation, part.c), self.mobius(layer, part.c, x))
                 return self.mobius(part.layers[-1], part.c, x)
             case reference.SPDNetwork():
-                side = len(part.source)
-                y = self.read(part.network, self.label("Log").unknown("spd.log", [x], [side * (side + 1) // 2]))
-                return self.label("Exp").unknown("spd.exp", [y], [np.size(part.target)])
+                return self.spd_exp(part.target, self.read(part.network, self.spd_log(part.source, x)))
             case reference.BiMapNetwork():
-                return self.label("BiMap").unknown("spd.reeig", [x], [len(part.weights[-1]) ** 2])
+                for weight in map(np.asarray, part.weights):
+                    square = x.reshape(weight.shape[1], -1)
+                    x = operations.matmul(self.builder, operations.matmul(self.label("BiMap"), weight, square), weight.T)
+                    x = self.spectral("ReEig", ("max", X, number(part.floor)), np.eye(len(weight)), x)
+                return self.spectral("LogEig", ("log", X), np.eye(len(part.weights[-1])), x)
         return self.function(part, x)
 
     def function(self, part: Any, x: Signal) -> Signal:
@@ -170,8 +191,14 @@ class _Reader:
             return self.label(name).unknown(name, [x], [np.size(part(np.zeros((1, x.wires.size))))])
 
 
+def _flat_call(network: Any, rows: Any) -> Any:
+    takes_matrices = isinstance(network, reference.SPDNetwork | reference.BiMapNetwork)
+    side = math.isqrt(rows.shape[1])
+    return np.reshape(network(rows.reshape(-1, side, side) if takes_matrices else rows), (len(rows), -1))
+
+
 def _run(network: Any, rows: Any, dtype: str) -> Any:
-    return None if dtype == "bfloat16" else np.asarray(network(rows.astype(dtype)), np.float64)
+    return None if dtype == "bfloat16" else np.asarray(_flat_call(network, rows.astype(dtype)), np.float64)
 
 
 def _observe(network: Any, output: Signal | None, rows: Floats) -> list[Observation]:
@@ -180,8 +207,18 @@ def _observe(network: Any, output: Signal | None, rows: Floats) -> list[Observat
         return []
     return [
         Observation(np.arange(rows.shape[1]), rows),
-        Observation(output.wires.ravel(), network(rows).reshape(len(rows), -1)),
+        Observation(output.wires.ravel(), _flat_call(network, rows)),
     ]
+
+
+def _own_spaces(network: Any, inputs: int, outputs: int) -> dict[str, str]:
+    """The `domain` and the `space` that a network between manifolds is made for, as users would type them."""
+    if isinstance(network, reference.HyperbolicNetwork | reference.MobiusNetwork):
+        return {name: f"ball({size}, c={number(network.c)})" for name, size in (("domain", inputs), ("space", outputs))}
+    if isinstance(network, reference.SPDNetwork | reference.BiMapNetwork):
+        kind = "spd" if isinstance(network, reference.SPDNetwork) else "sym"
+        return {"domain": f"spd({math.isqrt(inputs)})", "space": f"{kind}({math.isqrt(outputs)})"}
+    return {}
 
 
 def read_reference(network: Any, request: Request) -> Graph:
@@ -197,4 +234,5 @@ def read_reference(network: Any, request: Request) -> Graph:
         raise InputError(f"{reader.builder.name} ({reader.builder.kind}): {error}") from error
     request.picked([output], "the network")
     observe = partial(_observe, network, None if reader.builder.follows_unknown(output) else output)
-    return reader.builder.graph([output], shape, observe, run=partial(_run, network))
+    spaces = _own_spaces(network, int(inputs), output.wires.size)
+    return reader.builder.graph([output], shape, observe, run=partial(_run, network), **spaces)

@@ -142,8 +142,9 @@ class Lowering:
             return True
         self.label(named, is_trained)
         name, sources = named.functional.replace("::", "."), tree_leaves(operands)
+        signals = dict(zip(outputs, found if isinstance(found, tuple) else [found], strict=False))
         for output in (value for value in outputs if value.array.size):
-            signal = found if output is outputs[0] and isinstance(found, Signal) else None
+            signal = known if isinstance(known := signals.get(output), Signal) else None
             self.wires[output] = (signal or self.builder.unknown(name, sources, output.shape)).wires.reshape(
                 output.shape
             )
@@ -187,7 +188,7 @@ class Lowering:
             builder.kind = operator
         self.labelled = node
 
-    def compute(self, node: Node, operands: dict[str, Any]) -> Signal | Comparison:
+    def compute(self, node: Node, operands: dict[str, Any]) -> Signal | Comparison | tuple[Signal, ...]:
         namespace, _, name = node.functional.partition("::")
         builder, result = self.builder, node.outputs[0]
         if namespace != "aten" or result is None or not result.array.size:
@@ -216,7 +217,7 @@ class Lowering:
             if isinstance(mask := operands.get(key), Signal):
                 operands[key] = self.comparisons.get((mask.shape, mask.wires.tobytes()), mask)
         first = next(iter(operands.values()))
-        found: Signal | Comparison = OPERATORS[name](
+        found: Signal | Comparison | tuple[Signal, ...] = OPERATORS[name](
             SimpleNamespace(**operands | {"x": first, "builder": builder, "operator": name})
         )
         return found

@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from verify.kernel.expressions import Expression
-from verify.maps.models import operations, pointwise
+from verify.maps.models import operations, pointwise, radial, spectral
 from verify.maps.models.builder import Builder, Signal, Unsupported
 from verify.maps.models.operations import Window
 from verify.maps.models.pointwise import Comparison, X, number
@@ -163,7 +163,7 @@ def _clamp(call: Call) -> Signal:
 def _where(call: Call) -> Signal:
     if call.operator == "masked_fill":
         return pointwise.where(call.builder, call.mask, call.value, call.x)
-    return pointwise.where(call.builder, call.condition, call.self, call.other)
+    return radial.where(call.builder, call.condition, call.self, call.other)
 
 
 def _product(call: Call) -> Any:
@@ -198,6 +198,10 @@ OPERATORS: Mapping[str, Callable[[Call], Any]] = {
     "neg": lambda call: pointwise.scale(call.builder, call.x, -1),
     "pow": lambda call: pointwise.power(call.builder, call.x, call.exponent),
     "glu": _glu,
+    "linalg_cross": lambda call: operations.cross(call.builder, call.x, call.other, call.dim),
+    "linalg_matrix_exp": lambda call: spectral.function_of(call.builder, ("exp", X), call.x),
+    "_linalg_eigh": lambda call: spectral.eigendecomposition(call.builder, call.x, call.UPLO.upper() == "U"),
+    "linalg_cholesky_ex": lambda call: spectral.cholesky(call.builder, call.x, call.upper),
     "cumsum": lambda call: operations.cumulative_sum(call.builder, call.x, call.dim),
     "cumprod": lambda call: operations.cumulative_product(call.builder, call.x, call.dim),
     "_prelu_kernel": lambda call: pointwise.prelu(call.builder, call.x, call.weight),

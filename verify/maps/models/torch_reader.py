@@ -129,7 +129,7 @@ class _Run:
     shape: tuple[int, ...]
     watched: dict[Place, Wires]
     final: dict[int, Wires]
-    has_unknown: bool
+    may_refuse: bool
 
     def call(self, state: State, row: Floats) -> list[NDArray[Any]]:
         """The input as it was rounded, the watched tensors and the final ones."""
@@ -158,8 +158,8 @@ class _Run:
                 try:
                     runs.append(self.call(state, row))
                 except Exception as error:
-                    # An operator that is unknown, such as a Cholesky factorisation, may refuse some inputs.
-                    if isinstance(error, CannotRun) or not self.has_unknown:
+                    # A factorisation, or an operator that is unknown, may refuse some inputs.
+                    if isinstance(error, CannotRun) or not self.may_refuse:
                         raise CannotRun(
                             f"at ({shortened(', '.join(f'{x:.4g}' for x in row[:12]), 60)}), {error}"
                         ) from None
@@ -205,8 +205,8 @@ def _lower(subject: Subject, tape: Tape, shape: tuple[int, ...], request: Reques
         raise InputError("the module returns complex numbers; check torch.view_as_real of them")
     builder.name, builder.kind, builder.trained = "output", "rearrangement", False
     final = {k: builder.wires(lowering.operand(tape.outputs[k])) for k in chosen}
-    has_unknown = any(layer.op == UNKNOWN for layer in builder.layers)
-    run = _Run(subject, shape, _watched(subject, lowering), final, has_unknown)
+    may_refuse = any(layer.op in (UNKNOWN, "spectral", "formula") for layer in builder.layers)
+    run = _Run(subject, shape, _watched(subject, lowering), final, may_refuse)
     return builder.graph([Signal(wires) for wires in final.values()], shape, run.observe, run=run.outputs)
 
 

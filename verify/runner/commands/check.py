@@ -1,10 +1,10 @@
-"""`check`: whether a formula or a model is injective, has a section, is a covering, or leaves a network universal."""
+"""`check`: whether a formula or a model is injective, has a section or an inverse, covers, or is universal."""
 
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from verify.checks import injectivity, readouts, universality
 from verify.checks.float_collisions import float_collisions
@@ -13,9 +13,12 @@ from verify.checks.formula.intervals import injective_intervals
 from verify.checks.injectivity.proposals import is_proved
 from verify.checks.readouts import proposals as readout_proposals
 from verify.checks.readouts.images import read_targets
+from verify.checks.spaces.proposals import answers
+from verify.checks.universality import between
 from verify.checks.universality.architecture import ROLES, Architecture
 from verify.errors import InputError
 from verify.kernel.rules.networks.collision import FORMATS
+from verify.kernel.spaces.sets import Space
 from verify.maps.domain import Domain, in_units_of_pi, read_domain
 from verify.maps.graph import Graph
 from verify.maps.spaces import written_shape
@@ -25,12 +28,30 @@ from verify.names import shortened
 from verify.printing import show_domain
 from verify.results import Proposal, Result, Run
 from verify.runner import gate
+from verify.runner.commands import on_spaces
 from verify.runner.files import files_among
 from verify.runner.session import Session, Task
 
-PROPERTIES = ("injective", "section", "covering", "universal")
+PROPERTIES = ("injective", "section", "covering", "homeomorphism", "inverse", "universal")
+# The flags that belong to one property.
+OWN_FLAGS = {
+    "--dtype": "injective",
+    "--section": "section",
+    "--inverse": "inverse",
+    "--as": "universal",
+    "--core": "universal",
+}
 
 Place = str | int | None
+Work = Callable[[int], list[Proposal]]
+
+
+class Plan(NamedTuple):
+    """The search that answers a question, and the map and the domain that it speaks of."""
+
+    work: Work
+    graph: Graph
+    domain: Domain | Space
 
 
 def check(
@@ -44,6 +65,7 @@ def check(
     dtype: str | None = None,
     output: Place = None,
     section: Any = None,
+    inverse: Any = None,
     role: str | None = None,
     core: Sequence[str | int] | None = None,
     space: str | None = None,
@@ -51,52 +73,102 @@ def check(
 ) -> Run:
     """Decide a property of a formula, an ONNX or TOML file, a torch module or a network of `verify.reference`.
 
-    The first result answers the question. `start` and `stop` are the first and last layer to keep, and `output` says
-    which of several outputs is meant. `dtype` also looks for collisions in that type. `section` is a subject to check
-    as one. For "universal", `role` gives the whole subject one of `ROLES`, `core` is the first and last layer of the
-    core, and `space` is where the targets lie.
+    The first result answers the question. `domain` is where the inputs lie and `space` where the targets do: each a
+    box, or a space such as "ball(2)". `start` and `stop` are the first and last layer to keep, and `output` says which
+    of several outputs is meant. `dtype` also looks for collisions in that type. `section` and `inverse` are subjects
+    to check as such. For "universal", `role` gives the whole subject one of `ROLES`, and `core` is the first and last
+    layer of the core.
     """
     property = _choice("property", property, PROPERTIES)
     dtype = None if dtype is None else _choice("dtype", str(dtype).rpartition(".")[2], FORMATS)
     role = None if role is None else _choice("role", role, ROLES)
-    flags: dict[str, Any] = {"--dtype": dtype, "--section": section, "--as": role, "--core": core, "--space": space}
-    for flag, needed in zip(flags, ("injective", "section", "universal", "universal", "universal"), strict=True):
+    flags: dict[str, Any] = {"--dtype": dtype, "--section": section, "--inverse": inverse, "--as": role, "--core": core}
+    for flag, needed in OWN_FLAGS.items():
         if flags[flag] is not None and property != needed:
             raise InputError(f"{flag} goes with --property {needed}")
-    graph = read_subject(subject, start, stop, input_shape, output, written_shape(domain))
-    back = None if section is None else read_way_back(section, graph, "a section")
-    given, text = graph, graph.domain if domain is None else domain
-    # A section to check, a dtype and an architecture all depend on the units of the input.
-    if graph.formula and property != "universal" and section is None and dtype is None:
-        formula, box = in_units_of_pi(graph.formula, text)
-        graph = graph if formula == graph.formula else Graph.of_formula(formula)
-    else:
-        box = read_domain(text, graph.inputs)
-    _require_defined(graph, read_domain(None, graph.inputs) if role in ("activation", "readout") else box)
+    if property == "inverse" and inverse is None:
+        raise InputError("--property inverse needs the map to check, as --inverse")
+    given = read_subject(subject, start, stop, input_shape, output, None if role == "readout" else written_shape(domain))
+    text = given.domain if domain is None else domain
+    given = given if role == "readout" else on_spaces.widened(given, text)
+    way_back, name = (section, "a section") if inverse is None else (inverse, "an inverse")
+    back = None if way_back is None else read_way_back(way_back, given, name)
 
-    work: Callable[[int], list[Proposal]]
     if property == "universal":
-        others = graph.formula is not None and graph.inputs == graph.outputs == 1 and role is None
-        work = partial(_universal, graph, _architectures(graph, box, role, core, space), others)
-    elif back is not None:
-        work = partial(_alone, readout_proposals.given_section, graph, box, back)
-    elif property == "section":
-        work = partial(_alone, readouts.section, graph, box)
+        work, graph, where = _plan_universal(given, text, role, core, space)
+    elif on_spaces.is_on_a_space(given, property, text, space):
+        question = on_spaces.question(given, property, text, space, back)
+        work, graph, where = Plan(partial(answers, question), given, question.domain)
+        if question.domain.kind == "box":
+            _require_defined(graph, read_domain(text, graph.inputs))
     else:
-        work = partial(_injective if property == "injective" else _covering, graph, box)
+        work, graph, where = _plan_on_a_box(given, property, text, back, keeps_units=dtype is not None)
+    if dtype is not None and isinstance(where, Space) and where.kind != "box":
+        raise InputError("--dtype looks for collisions in a box; give one that lies in the space, as --domain")
 
-    flags |= {"--domain": domain, "--from": start, "--to": stop, "--input-shape": _spelled(input_shape)}
-    flags |= {"--output": output, "--section": None if section is None else _name(section)}
+    flags |= {"--space": space, "--domain": domain, "--from": start, "--to": stop}
+    flags |= {"--input-shape": _spelled(input_shape), "--output": output}
+    flags |= {flag: _name(flags[flag]) for flag in ("--section", "--inverse") if flags[flag] is not None}
     command = ["check", _name(subject), "--property", property]
     for flag, value in flags.items():
         command += [] if value is None else [flag, *value] if flag == "--core" else [flag, value]
-    with Session(command, reads=files_among(subject, section), **options) as session:
+    with Session(command, reads=files_among(subject, way_back), **options) as session:
         results = session.decide([Task(property, work)])
         if graph is not given:
             results = [_rescaled(result) for result in results]
         if dtype is not None:  # the real model runs here, as it cannot be sent to another process
-            results += session.settle([float_collisions(graph, box, dtype, session.seed)])
-        return session.finish(gate.confirmed(session, graph, box, results, back))
+            results += session.settle([float_collisions(graph, read_domain(text, graph.inputs), dtype, session.seed)])
+        return session.finish(gate.confirmed(session, graph, where, results, back))
+
+
+def _plan_on_a_box(graph: Graph, property: str, text: str | None, back: Graph | None, keeps_units: bool) -> Plan:
+    """The searches about boxes come first. Those about spaces take what they leave open."""
+    # A section to check and a dtype both depend on the units of the input.
+    if graph.formula and back is None and not keeps_units:
+        formula, box = in_units_of_pi(graph.formula, text)
+        graph = graph if formula == graph.formula else Graph.of_formula(formula)
+    else:
+        box = read_domain(text, graph.inputs)
+    _require_defined(graph, box)
+    if back is not None:
+        return Plan(partial(_alone, readout_proposals.given_section, graph, box, back), graph, box)
+    searches: dict[str, Callable[..., list[Proposal]]] = {
+        "injective": _injective,
+        "section": partial(_alone, readouts.section),
+        "covering": _covering,
+    }
+    return Plan(partial(on_spaces.after_boxes, partial(searches[property], graph, box), property, graph, box), graph, box)
+
+
+def _plan_universal(
+    graph: Graph, text: str | None, role: str | None, core: Sequence[str | int] | None, space: str | None
+) -> Plan:
+    is_named, whole = on_spaces.is_named(text), read_domain(None, graph.inputs)
+    space = graph.space if space is None and is_named else space
+    # In these roles the domain is that of the functions to approximate, and the subject itself gets all of R^n.
+    is_inside = role in ("activation", "readout")
+    if is_inside and (is_named or on_spaces.is_named(space)):
+        domain, box = on_spaces.read_any_domain(text, graph.inputs), whole
+    else:
+        domain, box = None, whole if is_named else read_domain(text, graph.inputs)
+    models = _architectures(graph, box, role, core)
+    if space is not None and models and not any(model.readout for model in models):
+        raise InputError("--space says where a readout's targets lie, and nothing follows the core")
+    models = [model for model in models if model.readout or space is None]
+    if on_spaces.is_between_spaces(graph, models, text, space):
+        domain = domain or on_spaces.read_domain(text, graph)
+        targets = on_spaces.read_targets_between(space, graph)
+        return Plan(partial(_between, graph, models, domain, targets), graph, whole if is_inside else domain)
+    box = read_domain(text, graph.inputs)
+    _require_defined(graph, whole if is_inside else box)
+    targets_on_a_box = None if space is None else read_targets(space, graph.outputs)
+    models = [replace(model, domain=box, space=targets_on_a_box) for model in models]
+    others = graph.formula is not None and graph.inputs == graph.outputs == 1 and role is None
+    work = partial(_universal, graph, models, others)
+    if models and models[0].readout:
+        targets = on_spaces.read_targets_between(space, graph)
+        work = partial(on_spaces.or_else, work, partial(_between, graph, models, on_spaces.as_space(box), targets))
+    return Plan(work, graph, whole if is_inside else box)
 
 
 def _name(subject: Any) -> str:
@@ -132,21 +204,20 @@ def _require_defined(graph: Graph, domain: Domain) -> None:
 
 
 def _architectures(
-    graph: Graph, domain: Domain, role: str | None, core: Sequence[str | int] | None, space: str | None
+    graph: Graph, domain: Domain, role: str | None, core: Sequence[str | int] | None
 ) -> list[Architecture]:
     if core is not None and (role is not None or isinstance(core, str) or len(core) != 2):
         raise InputError("--core takes the first and the last layer of the core, and does not go with --as")
     if core is not None:
         span = locate(graph, core[0], "--core")[0], locate(graph, core[1], "--core")[1]
-        models = [universality.around_core(graph, domain, span)]
-    else:
-        models = universality.split(graph, domain) if role is None else [universality.in_role(graph, domain, role)]
-    if space is None or not models:
-        return models
-    if models[0].readout is None:
-        raise InputError("--space says where a readout's targets lie, and nothing follows the core")
-    targets = read_targets(space, graph.outputs)
-    return [replace(model, space=targets) for model in models if model.readout]
+        return [universality.around_core(graph, domain, span)]
+    return universality.split(graph, domain) if role is None else [universality.in_role(graph, domain, role)]
+
+
+def _between(
+    graph: Graph, models: list[Architecture], domain: Space, targets: between.Targets, seed: int
+) -> list[Proposal]:
+    return between.universality(graph, models, domain, targets, seed) or [universality.without_a_core(graph)]
 
 
 def _injective(graph: Graph, domain: Domain, seed: int) -> list[Proposal]:

@@ -1,0 +1,50 @@
+"""The ball that a model means. Its code holds √c as a float, so that ball's radius is not quite the one that is typed."""
+
+from collections.abc import Iterator
+
+from verify.checks.scalar.budget import attempt
+from verify.checks.spaces import images, profiles
+from verify.checks.symbolic import cancelled
+from verify.kernel.bounds import at, value
+from verify.kernel.core import Context
+from verify.kernel.expressions import Expression, derivative, negate, subtract, variables
+from verify.kernel.intervals import ZERO
+from verify.kernel.rules.formulas.continuity import guards
+from verify.kernel.spaces.profiles import read_profile
+from verify.kernel.spaces.sets import Space
+from verify.maps.graph import Graph
+from verify.maps.numeric import evaluate
+
+ROUNDING = 1e-6  # a few units in the last place of float32
+NOTE = "The ball's radius is the model's own, which differs from the given one by the rounding of its constants."
+
+
+def _poles(graph: Graph) -> Iterator[Expression]:
+    """The radii at which a radial first stage, such as Log, has an affine divisor or logarithm that vanishes."""
+    first = graph.part(0, profiles.stops(graph)[0][0])
+    for guard, _, _ in guards(read_profile(first.exact, Space.whole(graph.inputs), Context()).function):
+        factors = guard[1:] if guard[0] == "/" else [guard]
+        for factor in factors:
+            slope = attempt(lambda part: cancelled(derivative(part)))(factor)
+            if slope is not None and slope != "0" and not variables(slope):
+                yield cancelled(negate(("/", at(factor, ["0"]), slope)))
+
+
+def _nearest(given: Space, radii: list[Expression]) -> Space:
+    size = float(evaluate(given.radius, []))
+    for radius in radii:
+        is_same = ZERO in value(subtract(radius, given.radius), Context())
+        if not is_same and abs(float(evaluate(radius, [])) / size - 1) < ROUNDING:
+            return Space("ball", given.shape, radius)
+    return given
+
+
+def own_domain(graph: Graph, domain: Space) -> Space:
+    """For a graph without guards: the ball that its first stage is made for, if the domain is that up to rounding."""
+    return _nearest(domain, attempt(lambda: list(_poles(graph)))() or []) if domain.kind == "ball" else domain
+
+
+def own_space(graph: Graph, domain: Space, space: Space) -> Space:
+    """The same, for the ball that its last stage fills."""
+    image = attempt(images.likely_image)(graph, domain) if space.kind == "ball" else None
+    return _nearest(space, [image.radius]) if image and image.kind == "ball" else space

@@ -1,0 +1,1 @@
+"""Rules about maps between spaces. docs/rules/spaces.md has their mathematics."""

@@ -1,0 +1,1 @@
+"""Spaces other than boxes, and the arithmetic of maps on them."""
