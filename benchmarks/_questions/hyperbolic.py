@@ -44,20 +44,30 @@ def geoopt_questions() -> Iterator[Question]:
     yield Question("geoopt narrow network", narrow, "universal", "ball(2)", "refuted", "one unit", "refuted")
     yield Question("geoopt expmap0: injective", lambda: ball.expmap0, "injective", "R^3", "refuted", CLAMPED, "proved")
     yield Question("geoopt expmap0, small", lambda: ball.expmap0, "injective", "ball(2, 2)", "proved", "tanh 2 < 0.996")
-    yield Question("geoopt expmap0: onto", lambda: ball.expmap0, "homeomorphism", "R^2", "refuted", PROJECTED, "proved", onto)
+    yield Question(
+        "geoopt expmap0: onto", lambda: ball.expmap0, "homeomorphism", "R^2", "refuted", PROJECTED, "proved", onto
+    )
     yield Question("geoopt logmap0", lambda: ball.logmap0, "injective", "ball(3)", "refuted", CLAMPED, "proved")
-    yield Question("geoopt logmap0, inside", lambda: ball.logmap0, "injective", "ball(3, 0.9)", "proved", "artanh rises")
+    yield Question(
+        "geoopt logmap0, inside", lambda: ball.logmap0, "injective", "ball(3, 0.9)", "proved", "artanh rises"
+    )
     yield Question("geoopt projx", lambda: ball.projx, "section", "R^2", "proved", "it is a retraction")
     add = partial(ball.mobius_add, y=BIAS, project=False)
     yield Question("geoopt mobius_add", lambda: add, "injective", "ball(2)", "proved", MOBIUS)
     projected = partial(ball.mobius_add, y=BIAS)
-    yield Question("geoopt mobius_add, projected", lambda: projected, "injective", "ball(2)", "refuted", CLAMPED, "proved")
+    yield Question(
+        "geoopt mobius_add, projected", lambda: projected, "injective", "ball(2)", "refuted", CLAMPED, "proved"
+    )
     product = partial(ball.mobius_matvec, MATRIX)
     yield Question("geoopt mobius_matvec", lambda: product, "injective", "ball(2)", "refuted", CLAMPED, "proved")
     scaled = partial(ball.mobius_scalar_mul, torch.tensor(0.5))
-    yield Question("geoopt mobius_scalar_mul", lambda: scaled, "injective", "ball(2, 0.9)", "proved", "its profile rises")
+    yield Question(
+        "geoopt mobius_scalar_mul", lambda: scaled, "injective", "ball(2, 0.9)", "proved", "its profile rises"
+    )
     down = partial(maps.lorentz_to_poincare, k=k)
-    yield Question("geoopt to the ball", lambda: down, "homeomorphism", "hyperboloid(3)", "proved", "a chart", None, onto)
+    yield Question(
+        "geoopt to the ball", lambda: down, "homeomorphism", "hyperboloid(3)", "proved", "a chart", None, onto
+    )
     yield Question("geoopt Lorentz projx", lambda: lorentz.projx, "injective", "R^3", "refuted", "it ignores time")
     yield Question("geoopt Sphere projx", lambda: sphere.projx, "section", "nonzero(3)", "proved", "a retraction")
     yield Question("geoopt Sphere projx, injective", lambda: sphere.projx, "injective", "nonzero(3)", "refuted", "rays")
@@ -83,12 +93,18 @@ class HypllNetwork(nn.Module):  # type: ignore[misc]
 def hypll_questions() -> Iterator[Question]:
     c = torch.tensor(1.0)
     exp, log = partial(diffgeom.expmap0, c=c), partial(diffgeom.logmap0, c=c)
-    yield Question("hypll network", lambda: HypllNetwork(dense(2, 8, 2)), "universal", "ball(2)", "refuted", PROJECTED, "proved")
+    yield Question(
+        "hypll network", lambda: HypllNetwork(dense(2, 8, 2)), "universal", "ball(2)", "refuted", PROJECTED, "proved"
+    )
     yield Question("hypll expmap0", lambda: exp, "injective", "R^2", "refuted", CLAMPED, "proved")
     yield Question("hypll logmap0", lambda: log, "homeomorphism", "ball(2)", "proved", "artanh is onto")
-    yield Question("hypll HReLU", lambda: HypllNetwork(layer=hnn.HReLU), "injective", "ball(2)", "refuted", "a quadrant is lost")
+    yield Question(
+        "hypll HReLU", lambda: HypllNetwork(layer=hnn.HReLU), "injective", "ball(2)", "refuted", "a quadrant is lost"
+    )
     add = partial(diffgeom.mobius_add, BIAS, c=c)
-    yield Question("hypll mobius_add", lambda: add, "homeomorphism", "ball(2)", "proved", MOBIUS, None, {"space": "ball(2)"})
+    yield Question(
+        "hypll mobius_add", lambda: add, "homeomorphism", "ball(2)", "proved", MOBIUS, None, {"space": "ball(2)"}
+    )
     layer = partial(HypllNetwork, layer=partial(hnn.HLinear, 3, 2))
     yield Question("hypll HLinear", layer, "injective", "ball(3)", "refuted", "three dimensions do not fit in two")
 

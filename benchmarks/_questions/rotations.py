@@ -55,7 +55,9 @@ def questions() -> Iterator[Question]:
     yield Question("roma 6D: section", lambda: gram_schmidt, "section", "fullrank(3,2)", "proved", COLUMNS, None, ONTO)
     yield Question("roma 6D: its image", lambda: gram_schmidt, "section", "fullrank(3,2)", "proved", COLUMNS)
     yield Question("roma 6D: injective", lambda: gram_schmidt, "injective", "fullrank(3,2)", "refuted", "scale is lost")
-    yield Question("roma 6D: frames", lambda: gram_schmidt, "homeomorphism", "stiefel(3,2)", "proved", COLUMNS, None, ONTO)
+    yield Question(
+        "roma 6D: frames", lambda: gram_schmidt, "homeomorphism", "stiefel(3,2)", "proved", COLUMNS, None, ONTO
+    )
     yield Question(
         "roma 6D network, from rotations",
         lambda: Chain(nn.Flatten(), dense(9, 32, 6), nn.Unflatten(1, (3, 2)), gram_schmidt),
@@ -70,13 +72,20 @@ def questions() -> Iterator[Question]:
     yield Question("6D network", lambda: Chain(dense(3, 16, 6), six_numbers), "universal", None, "proved", COLUMNS)
     product = partial(roma.quat_product, torch.tensor([[0.5, 0.5, 0.5, 0.5]]))
     onto = {"space": "sphere(4)"}
-    yield Question("roma quat_product", lambda: product, "homeomorphism", "sphere(4)", "proved", "an isometry", None, onto)
+    yield Question(
+        "roma quat_product", lambda: product, "homeomorphism", "sphere(4)", "proved", "an isometry", None, onto
+    )
     yield Question("roma rotvec", lambda: roma.rotvec_to_rotmat, "injective", "R^3", "refuted", "a whole turn is none")
     kornia = conversions.quaternion_to_rotation_matrix
     yield Question("kornia quaternion: covering", lambda: kornia, "covering", "sphere(4)", "proved", DOUBLE, None, ONTO)
     yield Question("kornia quaternion: injective", lambda: kornia, "injective", "sphere(4)", "refuted", DOUBLE)
     yield Question(
-        "kornia homogeneous", lambda: conversions.convert_points_to_homogeneous, "injective", "ball(2)", "proved", "it pads"
+        "kornia homogeneous",
+        lambda: conversions.convert_points_to_homogeneous,
+        "injective",
+        "ball(2)",
+        "proved",
+        "it pads",
     )
     yield Question(
         "kornia quaternion exp",
@@ -86,4 +95,6 @@ def questions() -> Iterator[Question]:
         "proved",
         "the angle stays below π",
     )
-    yield Question("normalize", lambda: normalize, "section", "nonzero(3)", "proved", "a retraction", None, {"space": "sphere(3)"})
+    yield Question(
+        "normalize", lambda: normalize, "section", "nonzero(3)", "proved", "a retraction", None, {"space": "sphere(3)"}
+    )

@@ -46,7 +46,7 @@ def test_a_collision_in_a_dtype_is_reported_apart(check, tmp_path):
         (["log(x)"], "give a --domain"),
         (["x", "--property", "bijective"], "no property 'bijective'"),
         (["x", "--dtype", "int8"], "no dtype"),
-        (["x", "--space", "sphere"], "goes with --property universal"),
+        (["x", "--space", "sphere"], "sphere(1) is a finite set"),
         (["x", "--property", "section", "--section", "(x, x)"], "has 1 outputs"),
         (["(x, x)", "--property", "universal", "--as", "activation"], "one formula in x"),
         (["x", "--property", "universal", "--as", "readout", "--space", "torus"], "coordinates of a torus"),

@@ -50,7 +50,7 @@ def read(op):
 
 
 def test_every_operation_is_covered():
-    assert LAYERS.keys() == FIELDS.keys()
+    assert LAYERS.keys() == FIELDS.keys() - {"spectral"}  # which only the rules about spaces read
 
 
 @pytest.mark.parametrize("op", sorted(LAYERS.keys() - {"exp_affine", "radial"}))

@@ -201,7 +201,11 @@ def _images(table):
     negated, zero = (Graph.chain(4, [affine(factor * np.eye(4))]) for factor in (-1, 0))
     proved("into-by-matrix", None, (negated, *cone), weight=array(np.eye(2, dtype=int)), scale="-1")
     proved("into-by-matrix", None, (zero, *cone), weight=array(np.eye(2, dtype=int)), scale="0")
-    leaves = ("(2*x1, x2)", "ball(2)", "ball(2)"), (SAME, "ball(2)", "ball(2)"), ("(2*x1, x2)", "ball(2, 1/2)", "ball(2)")
+    leaves = (
+        ("(2*x1, x2)", "ball(2)", "ball(2)"),
+        (SAME, "ball(2)", "ball(2)"),
+        ("(2*x1, x2)", "ball(2, 1/2)", "ball(2)"),
+    )
     refuted("leaves-the-space", *leaves, point=["3/4", "0"])
     refuted("leaves-the-space", (HALF, "sphere(2)", "sphere(2)"), (SAME, "sphere(2)", "sphere(2)"), point=["1", "0"])
     refuted("leaves-the-space", None, (SAME, "sphere(2)", "sphere(2)"), point=["1", "1"])
@@ -267,7 +271,9 @@ def _injections(table):
     line = proof("collapsed-dimensions", layer=2, space=None)
     folds("fold-in-a-part", ("x1", "ball(2)"), ("x1", "simplex(2)"), proof=line, **part)
     few = {"layer": 1, "space": None}
-    refuted("too-few-dimensions", (SAME, "sphere(3)"), (SAME, "simplex(3)"), (SAME, "[0,1]^2"), (SAME, "sphere(2)"), **few)
+    refuted(
+        "too-few-dimensions", (SAME, "sphere(3)"), (SAME, "simplex(3)"), (SAME, "[0,1]^2"), (SAME, "sphere(2)"), **few
+    )
     refuted("too-few-dimensions", ("(x1, x2, x4, x5)", "so(3)"), ("(x1, x2, x3, x4, x5, x6)", "so(3)"), **few)
     refuted("too-few-dimensions", None, ("(x1, x2, x3, x4)", "sphere(4)"), (SAME, "so(2)"), **few)
     through = {"layer": 1, "space": at("sphere(2)"), "into": INSIDE}
@@ -291,7 +297,13 @@ def _coverings(table):
         **proper,
     )
     ceilings = [expression("sqrt(x1^2 + x2^2)"), expression("1/sqrt(x1^2 + x2^2)")]
-    proved("proper-covering", (SQUARE, "nonzero(2)", "nonzero(2)"), (SAME, "nonzero(2)", "R^2"), ceilings=ceilings, **proper)
+    proved(
+        "proper-covering",
+        (SQUARE, "nonzero(2)", "nonzero(2)"),
+        (SAME, "nonzero(2)", "R^2"),
+        ceilings=ceilings,
+        **proper,
+    )
     proved("proper-covering", None, ("exp(x)", "R^1", "R^1"), ceilings=[expression("x^2")], **proper)
     proved("proper-covering", None, ("exp(x)", "R^1", "R^1"), ceilings=[expression("log(x)^2")], **proper)
     proved("proper-covering", None, ("x", "(0,1)^1", "[0,1]^1"), ceilings=["1", "1"], **proper)
@@ -307,7 +319,9 @@ def _coverings(table):
     )
     double = found(COVERING_ON, QUATERNION, "sphere(4)", "so(3)")
     sheets = table.about(SHEETS, "proved")
-    sheets("universal-cover", (QUATERNION, "sphere(4)", "so(3)", 2), (QUATERNION, "sphere(4)", "so(3)", 1), proof=double)
+    sheets(
+        "universal-cover", (QUATERNION, "sphere(4)", "so(3)", 2), (QUATERNION, "sphere(4)", "so(3)", 1), proof=double
+    )
     same = "(x1, x2, x3, x4, x5, x6, x7, x8, x9)"
     identity = proof("two-sided-inverse", inverse=written(same), ways=[{"into": INSIDE, "back": BACK}] * 2)
     sheets(
@@ -321,7 +335,13 @@ def _coverings(table):
 def _homeomorphisms(table):
     proved = table.about(HOMEOMORPHISM_ONTO, "proved")
     both = {"inverse": written(GROW), "ways": [{"into": INSIDE, "back": BACK}] * 2}
-    proved("two-sided-inverse", (SHRINK, "R^2", "ball(2)"), (SHRINK, "R^2", "ball(2, 2)"), (SHRINK, "ball(2)", "ball(2)"), **both)
+    proved(
+        "two-sided-inverse",
+        (SHRINK, "R^2", "ball(2)"),
+        (SHRINK, "R^2", "ball(2, 2)"),
+        (SHRINK, "ball(2)", "ball(2)"),
+        **both,
+    )
     shrinks, grows = proof("two-sided-inverse", **both), GROWS
     stages = [{"stop": 1, "space": at("ball(2)"), "proof": shrinks}, {"stop": 2, "space": at("R^2"), "proof": grows}]
     proved("stages-onto", ((SHRINK, GROW), "R^2", "R^2"), ((SHRINK, GROW), "R^2", "ball(2)"), stages=stages)
@@ -338,7 +358,11 @@ def _homeomorphisms(table):
     left = proof("left-inverse", inverse=written("(x1, x2, x4)"), proof=BACK)
     proved("affine-onto", (spread, "R^3", "sym(2)"), (spread, "R^3", "R^4"), injective=left, into=INSIDE)
     for true, *false in (
-        ((radial("tanh(x)"), "R^2", "ball(2)"), (radial("tanh(x)"), "R^2", "ball(2, 2)"), (radial("tanh(x)"), "R^2", "R^2")),
+        (
+            (radial("tanh(x)"), "R^2", "ball(2)"),
+            (radial("tanh(x)"), "R^2", "ball(2, 2)"),
+            (radial("tanh(x)"), "R^2", "R^2"),
+        ),
         ((spectral("exp(x)"), "sym(2)", "spd(2)"), (spectral("exp(x)"), "sym(2)", "sym(2)")),
     ):
         by = profiles.onto(true[0], *map(space, true[1:])).proof
@@ -367,7 +391,10 @@ def _reductions(table):
     refuted("recharted-no-injection", (FOLD, "ball(2)"), (FOLD, "(0,1)^2"), proof=pair, **chart)
     factors = {"inner": written(SAME), "outer": written(SAME), "source": at("R^2"), "change": onto, "proof": undone}
     table.about(INJECTIVE_ON, "proved")("recharted-injection", ("(x1 + 0*x2, x2)", "R^2"), (FOLD, "R^2"), **factors)
-    for claim, name, rule in ((SECTION_ON, "section", "inverse-as-section"), (COVERING_ON, "covering", "embedding-as-covering")):
+    for claim, name, rule in (
+        (SECTION_ON, "section", "inverse-as-section"),
+        (COVERING_ON, "covering", "embedding-as-covering"),
+    ):
         proved, refuted = table.about(claim, "proved"), table.about(claim, "refuted")
         embeds = proof(rule, because="onto", proof=onto)
         proved(f"recharted-{name}", (GROW, "ball(2)", "R^2"), (GROW, "ball(2, 1/2)", "R^2"), proof=embeds, **chart)
@@ -399,9 +426,22 @@ def _reductions(table):
     covers("faulty-covering", ("x1", "R^2", "R^1"), ("x1", "R^1", "R^1"), fault="image", proof=folded)
     covers("faulty-covering", None, (CIRCLE, "R^1", "sphere(2)"), fault="unlike")
     leaves = proof("leaves-the-space", point=["3/4", "0"])
-    homeomorphic("faulty-homeomorphism", ("(2*x1, 2*x2)", "ball(2)", "ball(2)"), (SAME, "ball(2)", "ball(2)"), fault="leaves", proof=leaves)
+    homeomorphic(
+        "faulty-homeomorphism",
+        ("(2*x1, 2*x2)", "ball(2)", "ball(2)"),
+        (SAME, "ball(2)", "ball(2)"),
+        fault="leaves",
+        proof=leaves,
+    )
     away = proof("bounded-away", start=0, within=at("ball(2, 1/2)"), point=["3/4", "0"], proof=INSIDE)
-    homeomorphic("faulty-homeomorphism", (HALF, "ball(2)", "ball(2)"), (SAME, "ball(2)", "ball(2)"), fault="misses", floor="1/4", proof=away)
+    homeomorphic(
+        "faulty-homeomorphism",
+        (HALF, "ball(2)", "ball(2)"),
+        (SAME, "ball(2)", "ball(2)"),
+        fault="misses",
+        floor="1/4",
+        proof=away,
+    )
     homeomorphic(
         "faulty-homeomorphism",
         (CIRCLE, "R^1", "sphere(2)"),
@@ -429,7 +469,13 @@ def _sections(table):
     table.about(GIVEN_SECTION_ON, "refuted")("no-right-inverse-on", ("x1", "sphere(2)", "(x1, 0)"), point=["0", "1"])
     proved, refuted = table.about(SECTION_ON, "proved"), table.about(SECTION_ON, "refuted")
     given = {"section": written(SAME), "proof": proof("right-inverse-on")}
-    proved("section-of-the-image", (UNIT, "nonzero(2)", None), (UNIT, "nonzero(2)", "R^2"), (SQUARE, "sphere(2)", None), **given)
+    proved(
+        "section-of-the-image",
+        (UNIT, "nonzero(2)", None),
+        (UNIT, "nonzero(2)", "R^2"),
+        (SQUARE, "sphere(2)", None),
+        **given,
+    )
     lift = {"section": written(SAME), "continuous": INSIDE, "into": INSIDE, "back": BACK, "within": None}
     proved(
         "section-of-the-space",
@@ -448,15 +494,25 @@ def _sections(table):
         lemma = sections.on_boxes.decide(graph(profile or other), space("[0,inf)^1").sides, 0).proof
         evidence = {"function": expression(profile or other), "proof": lemma}
         true = profile and (radial(profile), "R^2", None)
-        proved("profile-section", true, (radial(other), "R^2", None), (radial(profile or other), "R^2", "R^2"), **evidence)
+        proved(
+            "profile-section", true, (radial(other), "R^2", None), (radial(profile or other), "R^2", "R^2"), **evidence
+        )
     pair = proof("pair-in-the-space", x=["1", "0"], y=["-1", "0"], layer=1, rational=True)
     sheets = {"covering": False, "local": IMMERSED, "collision": pair}
-    refuted("several-sheets", (SQUARE, "sphere(2)", None), (FOLD, "R^2", None), (SQUARE, "nonzero(2)", "(0,inf)^2"), **sheets)
+    refuted(
+        "several-sheets",
+        (SQUARE, "sphere(2)", None),
+        (FOLD, "R^2", None),
+        (SQUARE, "nonzero(2)", "(0,inf)^2"),
+        **sheets,
+    )
     opposite = proof("pair-in-the-space", x=["1"], y=["-1"], layer=1, rational=True)
     refuted("several-sheets", None, ("x^2", "nonzero(1)", None), **sheets | {"collision": opposite})
     covers = proof("proper-covering", into=INSIDE, injective=False, proof=IMMERSED)
     refuted("several-sheets", (SQUARE, "sphere(2)", "sphere(2)"), **sheets | {"covering": True, "local": covers})
-    refuted("no-retract", (CIRCLE, "R^1", "sphere(2)"), (UNIT, "nonzero(2)", "sphere(2)"), ("x1", "R^2", "R^1"), into=INSIDE)
+    refuted(
+        "no-retract", (CIRCLE, "R^1", "sphere(2)"), (UNIT, "nonzero(2)", "sphere(2)"), ("x1", "R^2", "R^1"), into=INSIDE
+    )
     whole = {"space": at("so(3)"), "into": INSIDE, "part": written("(x1, x2, x3, x4)"), "source": at("sphere(4)")}
     constant = "(1, 0, 0, 0, 1, 0, 0, 0, 1)", "nonzero(4)", None
     refuted("no-retract", (QUATERNION_HEAD, "nonzero(4)", None), constant, inside=INSIDE, covering=covers, **whole)
@@ -494,7 +550,9 @@ def _universality(table):
     proved(model(None, "ball(2)", logits, "simplex"), model(None, "ball(2)", logits, "[0,1]^2"), readout=interior)
     fills = lemma_of(conclusion(Architecture(None, ["(-inf,inf)"], Core(2, 1), graph("sigmoid(x)"), ["[0,1]"]), 0))
     convex = {"by": "convex", "proof": fills}
-    proved(model(None, "ball(2)", "sigmoid(x)", "[0,1]^1"), model(None, "ball(2)", "sigmoid(x)", "[0,2]^1"), readout=convex)
+    proved(
+        model(None, "ball(2)", "sigmoid(x)", "[0,1]^1"), model(None, "ball(2)", "sigmoid(x)", "[0,2]^1"), readout=convex
+    )
     image = lemma_of(conclusion(Architecture(None, ["(-inf,inf)"], Core(2, 1), graph(CIRCLE)), 0))
     proved(None, model(None, "sphere(2)", CIRCLE, None), readout={"by": "convex", "proof": image})
 
@@ -517,9 +575,16 @@ def _universality(table):
     table.add("refuted", out_of_reach, model(None, "sphere(2)", CIRCLE, "sphere(2)"), *false)
     table.add("refuted", out_of_reach, None, model(None, "[0,1]^1", "sigmoid(x)", "[0,1]^1"))
     hole = images.undefined_at(graph(QUATERNION_HEAD), ("0",) * 4)
-    table.add("refuted", proof("identity-out-of-reach", into=INSIDE, **hole), model(None, "so(3)", QUATERNION_HEAD, "so(3)"))
+    table.add(
+        "refuted", proof("identity-out-of-reach", into=INSIDE, **hole), model(None, "so(3)", QUATERNION_HEAD, "so(3)")
+    )
     hole = images.undefined_at(graph(UNIT), ("0", "0"))
-    table.add("refuted", proof("identity-out-of-reach", into=INSIDE, **hole), None, model(None, "sphere(2)", UNIT, "sphere(2)"))
+    table.add(
+        "refuted",
+        proof("identity-out-of-reach", into=INSIDE, **hole),
+        None,
+        model(None, "sphere(2)", UNIT, "sphere(2)"),
+    )
 
 
 @cache

@@ -12,11 +12,17 @@ KLEIN = "(2*x1/(1 + x1^2 + x2^2), 2*x2/(1 + x1^2 + x2^2))"
 SQUARE = "(x1^2 - x2^2, 2*x1*x2)"
 LIFT = "((1 + x1^2 + x2^2)/(1 - x1^2 - x2^2), 2*x1/(1 - x1^2 - x2^2), 2*x2/(1 - x1^2 - x2^2))"
 SOFTMAX = "(" + ", ".join(f"exp(x{k})/(exp(x1) + exp(x2) + exp(x3))" for k in (1, 2, 3)) + ")"
-ROTATION = (
-    "x1^2 + x2^2 - x3^2 - x4^2; 2*(x2*x3 - x1*x4); 2*(x2*x4 + x1*x3); "
-    "2*(x2*x3 + x1*x4); x1^2 - x2^2 + x3^2 - x4^2; 2*(x3*x4 - x1*x2); "
-    "2*(x2*x4 - x1*x3); 2*(x3*x4 + x1*x2); x1^2 - x2^2 - x3^2 + x4^2"
-).split("; ")
+ROTATION = [
+    "x1^2 + x2^2 - x3^2 - x4^2",
+    "2*(x2*x3 - x1*x4)",
+    "2*(x2*x4 + x1*x3)",
+    "2*(x2*x3 + x1*x4)",
+    "x1^2 - x2^2 + x3^2 - x4^2",
+    "2*(x3*x4 - x1*x2)",
+    "2*(x2*x4 - x1*x3)",
+    "2*(x3*x4 + x1*x2)",
+    "x1^2 - x2^2 - x3^2 + x4^2",
+]
 QUATERNION = f"({', '.join(ROTATION)})"
 QUATERNION_HEAD = "(" + ", ".join(f"({entry})/(x1^2 + x2^2 + x3^2 + x4^2)" for entry in ROTATION) + ")"
 

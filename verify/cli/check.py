@@ -8,7 +8,10 @@ from verify.cli.common import add_run_options, answer, run_options
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("subject", help='a formula such as "x + sin(x)", an ONNX file, or a TOML file of layers')
     parser.add_argument(
-        "--property", default="injective", metavar="P", help="injective (default), section, covering, homeomorphism, inverse or universal"
+        "--property",
+        default="injective",
+        metavar="P",
+        help="injective (default), section, covering, homeomorphism, inverse or universal",
     )
     parser.add_argument(
         "--domain", metavar="D", help="a box such as [-1,1] or [0,1]x[-2,2], or a space such as ball(2) (default: R^m)"

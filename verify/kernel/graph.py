@@ -224,7 +224,9 @@ def _size(op: str, fields: Mapping[str, Any], widths: tuple[int, ...]) -> int:
         return widths[0]
     if op == "spectral":
         side = math.isqrt(width)
-        require(fields["base"].shape == (side, side) and side**2 == width, "spectral takes a matrix of its base's shape")
+        require(
+            fields["base"].shape == (side, side) and side**2 == width, "spectral takes a matrix of its base's shape"
+        )
     if op == "matmul":
         batch, rows, inner, columns = fields["shape"]
         require(widths == (batch * rows * inner, batch * inner * columns), "matmul has the wrong shape")

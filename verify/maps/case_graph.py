@@ -70,6 +70,8 @@ def _read_field(spec: Spec, op: str, name: str, earlier: dict[str, Any]) -> Any:
             return _scalar(spec.text("formula")) if name == "expression" else read_formula(spec.text("formula")).outputs
     if name in ("weight", "generator"):
         return spec.array(name, axes=None if op == "conv" else 2 if "affine" in op else 1)
+    if name == "base":
+        return spec.array(name, axes=2)
     if name == "bias" and earlier:
         return spec.array(name, np.zeros(len(next(iter(earlier.values()))), np.int64), axes=1)
     if name == "bias":

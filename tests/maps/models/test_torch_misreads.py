@@ -140,7 +140,7 @@ def test_a_section_may_be_a_module():
 
 
 def test_an_operator_that_refuses_most_inputs_is_unknown():
-    assert "cholesky" in verify.check(torch.linalg.cholesky, input_shape=(2, 2))[0].reason
+    assert "cholesky" in verify.check(torch.linalg.cholesky, input_shape=(6, 6))[0].reason
 
 
 class Merging(nn.Linear):

@@ -162,7 +162,9 @@ def by_constant_directions(claim: Claim, decide: Decide, subject: Subject, seed:
     if not subject.on_whole_space or not 1 < len(variables(("+", *subject.outputs))) == size <= MAX_FACTORS:
         return None
     rows = np.random.default_rng(seed).uniform(-1, 1, (size, 2 * size))
-    slopes = np.hstack([[evaluate(derivative(f, variable(k)), rows) + 0 * rows[0] for k in range(size)] for f in subject.outputs]).T
+    slopes = np.hstack(
+        [[evaluate(derivative(f, variable(k)), rows) + 0 * rows[0] for k in range(size)] for f in subject.outputs]
+    ).T
     rank = np.linalg.matrix_rank(slopes, 1e-9 * np.abs(slopes).max()) if np.isfinite(slopes).all() else size
     if not 0 < rank < size:
         return None

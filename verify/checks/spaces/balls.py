@@ -1,4 +1,4 @@
-"""The ball that a model means. Its code holds √c as a float, so that ball's radius is not quite the one that is typed."""
+"""The ball that a model means. Its code holds √c as a float, so its radius is not quite the one that is typed."""
 
 from collections.abc import Iterator
 

@@ -26,14 +26,18 @@ from verify.checks.spaces.common import (
     wrapped,
 )
 from verify.checks.spaces.words import show_space
+from verify.kernel.bounds import at
 from verify.kernel.core import Context
-from verify.kernel.expressions import Expression
+from verify.kernel.expressions import Expression, subtract
 from verify.kernel.rules.spaces.coverings import escapes, stretching
 from verify.kernel.spaces.claims import COVERING_ON, HOMEOMORPHISM_ONTO, LOCALLY_INJECTIVE_ON
-from verify.kernel.spaces.sets import Space
+from verify.kernel.spaces.region import Region
+from verify.kernel.spaces.sets import NONNEGATIVE, Space
+from verify.kernel.spaces.subjects import argue
 from verify.maps.graph import Graph
 from verify.maps.numeric import evaluate
 
+MAX_CEILINGS = 4
 POWERS = ("1", "1/2", "1/3", "1/4", "2", "3")
 
 
@@ -65,15 +69,25 @@ def _ceilings(graph: Graph, domain: Space, space: Space) -> list[Expression]:
     values, found = graph.evaluate(rows), []
     ways = escapes(space, names(space.size))
     candidates = [("^", way, power) for power in POWERS for way in (*ways, *(("+", "1", way) for way in ways))]
-    for escape in escapes(domain, names(domain.size)):
-        with np.errstate(all="ignore"):
-            shares = [np.max(evaluate(escape, rows.T) / evaluate(item, values.T)) for item in candidates]
-        fitting = [(share, item) for share, item in zip(shares, candidates, strict=True) if 0 < share < 100]
-        if not fitting:
-            raise NotFound
-        share, item = min(fitting, key=lambda pair: round(pair[0], 6))
-        found.append(("*", str(int(np.ceil(share - 1e-6))), item))
-    return found
+    for index, escape in enumerate(escapes(domain, names(domain.size))):
+        shares = [np.max(evaluate(escape, rows.T) / evaluate(item, values.T)) for item in candidates]
+        fitting = [(round(share, 6), item) for share, item in zip(shares, candidates, strict=True) if 0 < share < 100]
+        # A ceiling that fits without a factor is the likeliest to fit exactly.
+        fitting.sort(key=lambda pair: abs(np.log(max(pair[0], 1e-6))))
+        ceilings = [("*", str(max(int(np.ceil(share)), 1)), item) for share, item in fitting[:MAX_CEILINGS]]
+        found.append(next((item for item in ceilings if _is_ceiling(graph, domain, index, item)), None))
+    if None in found:
+        raise NotFound
+    return list(filter(None, found))
+
+
+@attempt
+def _is_ceiling(graph: Graph, domain: Space, index: int, ceiling: Expression) -> bool:
+    def argument(region: Region, outputs: list[Expression]) -> bool:
+        room = subtract(at(ceiling, outputs), escapes(domain, region.point)[index])
+        return region.lies_in(region.evaluate([room])[0], NONNEGATIVE)
+
+    return argue(graph.exact, domain, Context(steps=FORMULA_STEPS // 8), argument)
 
 
 def _proper(graph: Graph, domain: Space, space: Space, seed: int) -> Finding:

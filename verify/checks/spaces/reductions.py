@@ -108,7 +108,8 @@ def too_few_dimensions(rule: str, graph: Graph, domain: Space) -> Iterator[Guess
     layer = min(graph.cuts()[1:], key=lambda cut: dimension(graph.exact.layers[cut - 1]))
     available, label = dimension(graph.exact.layers[layer - 1]), graph.exact.layers[layer - 1].label
     where = "" if layer == len(graph.layers) else f" at {label}"
-    reason = f"{show_space(domain)} has {domain.dimension} dimensions, and cannot pass through R^{available}{where} without a collision."
+    size = f"{show_space(domain)} has {domain.dimension} dimensions"
+    reason = f"{size}, and cannot pass through R^{available}{where} without a collision."
     yield lambda: refuted(reason, rule, layer=layer, space=None)
 
     def through(space: Space) -> Finding:

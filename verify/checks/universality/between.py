@@ -25,9 +25,10 @@ from verify.checks.spaces.common import Guess, has_spectral, needed, spelled
 from verify.checks.spaces.profiles import stops
 from verify.checks.spaces.proposals import blaming, concluded, is_proved, why_undecided
 from verify.checks.spaces.words import show_space
+from verify.checks.universality import proposals
 from verify.checks.universality.architecture import Architecture
 from verify.checks.universality.cores import Core
-from verify.checks.universality.proposals import conclusion, core_result
+from verify.checks.universality.proposals import core_result
 from verify.kernel.intervals import LINE
 from verify.kernel.spaces.claims import INJECTIVE_ON, UNIVERSAL_BETWEEN
 from verify.kernel.spaces.sets import Space
@@ -86,7 +87,7 @@ def _into_a_convex_set(question: Between, seed: int) -> Lifting:
         raise NotFound
     targets = space if isinstance(space, str) else spelled(space)
     on_a_box = Architecture(None, [str(LINE)], Core(model.core.inputs, model.core.outputs), model.readout, targets)
-    lemma = _lemma(conclusion(on_a_box, seed))
+    lemma = _lemma(proposals.conclusion(on_a_box, seed))
     return Lifting({"by": "convex", "proof": lemma}, "The readout fills the space, which is closed and convex.")
 
 
@@ -269,6 +270,10 @@ def _results(question: Between, seed: int) -> list[Proposal]:
     return [concluded("universal", statement, replace(found, steps=tuple(steps)), *model.notes), *parts]
 
 
+def conclusion(question: Between, seed: int) -> Proposal:
+    return _results(question, seed)[0]
+
+
 def intended_space(readout: Graph | None) -> Space | None:
     """The named space that a readout is made for: the one that it would fill without its guards."""
     if readout is None or readout.unknown:
@@ -306,7 +311,7 @@ def _with_and_without_guards(question: Between, seed: int) -> list[Proposal]:
 
 
 def _last_stage(graph: Graph, domain: Space) -> Iterator[Architecture]:
-    """Whatever comes before a model's last stage, its models are among those of any core with that stage for a readout."""
+    """Whatever precedes a model's last stage, its models are among those of any core with that stage for a readout."""
     start = [0, *(stop for stop, _ in stops(graph))][-2]
     last = graph.part(start)
     if start and not last.unknown and not _is_trained(last):
@@ -326,8 +331,7 @@ def universality(
         if answers[-1][0].certificate:
             return answers[-1]
     for model in _last_stage(graph, domain):
-        question = Between(model, domain, space or domain)
-        if graph.outputs == domain.size or space:
-            if found := _first_accepted(question, [partial(_missed_targets, question)]):
-                return [_refutation(question, found)]
+        question = Between(model, domain, space or intended_space(model.readout))
+        if (found := _first_accepted(question, [partial(_missed_targets, question)])) is not None:
+            return [_refutation(question, found)]
     return answers[0] if answers else []

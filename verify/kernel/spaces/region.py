@@ -101,7 +101,9 @@ class Region(Substitution):
         product = self.constant(1)
         for prime, count in (*number.p.factor(), *((prime, -count) for prime, count in number.q.factor())):
             whole, rest = divmod(int(count), degree)
-            irrational = self.power(super().root(self.constant(fmpq(prime)), degree), rest) if rest else self.constant(1)
+            irrational = (
+                self.power(super().root(self.constant(fmpq(prime)), degree), rest) if rest else self.constant(1)
+            )
             product = self.scale(fmpq(prime) ** whole, self.multiply(product, irrational))
         return product
 

@@ -49,7 +49,7 @@ def read_onto(statement: Statement, context: Context) -> tuple[Map, Space, Space
 
 
 def read_image(statement: Statement, evidence: Evidence, context: Context) -> tuple[Map, Space, Space]:
-    """The same, for a rule that shows the map to be onto the space. If the statement has none, the evidence names it."""
+    """The same, for a rule that shows the map to be onto. If the statement names no space, the evidence does."""
     return read_onto({**statement, "space": evidence["space"]} if statement["space"] is None else statement, context)
 
 

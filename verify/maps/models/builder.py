@@ -185,7 +185,11 @@ class Builder:
         wires, owners = self._unmoved(signal.wires)
         for value in np.unique(owners).tolist():
             layer = self.layers[value - 1] if value > 0 else None
-            if layer is None or layer.op != "constant" or layer["bias"][wires[owners == value] - self.starts[value]].any():
+            if (
+                layer is None
+                or layer.op != "constant"
+                or layer["bias"][wires[owners == value] - self.starts[value]].any()
+            ):
                 return False
         return True
 

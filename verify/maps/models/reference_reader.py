@@ -176,7 +176,9 @@ class _Reader:
             case reference.BiMapNetwork():
                 for weight in map(np.asarray, part.weights):
                     square = x.reshape(weight.shape[1], -1)
-                    x = operations.matmul(self.builder, operations.matmul(self.label("BiMap"), weight, square), weight.T)
+                    x = operations.matmul(
+                        self.builder, operations.matmul(self.label("BiMap"), weight, square), weight.T
+                    )
                     x = self.spectral("ReEig", ("max", X, number(part.floor)), np.eye(len(weight)), x)
                 return self.spectral("LogEig", ("log", X), np.eye(len(part.weights[-1])), x)
         return self.function(part, x)

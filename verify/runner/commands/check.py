@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
-from verify.checks import injectivity, readouts, universality
+from verify.checks import injectivity, on_spaces, readouts, universality
 from verify.checks.float_collisions import float_collisions
 from verify.checks.formula.continuity import singularity
 from verify.checks.formula.intervals import injective_intervals
@@ -28,7 +28,6 @@ from verify.names import shortened
 from verify.printing import show_domain
 from verify.results import Proposal, Result, Run
 from verify.runner import gate
-from verify.runner.commands import on_spaces
 from verify.runner.files import files_among
 from verify.runner.session import Session, Task
 
@@ -88,7 +87,9 @@ def check(
             raise InputError(f"{flag} goes with --property {needed}")
     if property == "inverse" and inverse is None:
         raise InputError("--property inverse needs the map to check, as --inverse")
-    given = read_subject(subject, start, stop, input_shape, output, None if role == "readout" else written_shape(domain))
+    given = read_subject(
+        subject, start, stop, input_shape, output, None if role == "readout" else written_shape(domain)
+    )
     text = given.domain if domain is None else domain
     given = given if role == "readout" else on_spaces.widened(given, text)
     way_back, name = (section, "a section") if inverse is None else (inverse, "an inverse")
@@ -137,7 +138,9 @@ def _plan_on_a_box(graph: Graph, property: str, text: str | None, back: Graph | 
         "section": partial(_alone, readouts.section),
         "covering": _covering,
     }
-    return Plan(partial(on_spaces.after_boxes, partial(searches[property], graph, box), property, graph, box), graph, box)
+    return Plan(
+        partial(on_spaces.after_boxes, partial(searches[property], graph, box), property, graph, box), graph, box
+    )
 
 
 def _plan_universal(

@@ -3,8 +3,10 @@
 from functools import partial
 
 from verify.certificates import certificate
+from verify.checks import on_spaces
 from verify.checks.formula.relations import identity, inequality
 from verify.checks.injectivity import decide, prove_homeomorphism
+from verify.checks.spaces.proposals import answer
 from verify.kernel.layers.claims import HOMEOMORPHISM
 from verify.maps.case_graph import read_graph
 from verify.maps.domain import Domain, read_domain
@@ -26,6 +28,19 @@ def map_on_domain(spec: Spec) -> tuple[Graph, Domain]:
     return graph, domain(spec, graph.inputs)
 
 
+def on_a_space(spec: Spec, property: str) -> Search | None:
+    """The search for a case whose `domain` is a named space, or that has a `space` of targets."""
+    text, targets = spec.text("domain", None), spec.text("space", None)
+    if not on_spaces.is_named(text) and targets is None:
+        return None
+    graph = read_graph(spec)
+    with spec.field("domain"):
+        graph = on_spaces.widened(graph, text)
+        on_spaces.read_domain(text, graph)
+    with spec.field("space"):
+        return partial(answer, on_spaces.question(graph, property, text, targets, None))
+
+
 def formula(spec: Spec, name: str, outputs: int | None = None) -> Formula:
     """Any formula or, if `outputs` is given, that many functions of x."""
     with spec.field(name):
@@ -37,6 +52,8 @@ def formula(spec: Spec, name: str, outputs: int | None = None) -> Formula:
 
 def injective_case(spec: Spec) -> Search:
     """Is a map injective on its `domain`? The map is a `formula`, or `layers` as in docs/models.md."""
+    if search := on_a_space(spec, "injective"):
+        return search
     graph = read_graph(spec)
     with spec.field("domain"):
         return partial(decide, graph, read_domain(spec.text("domain", None), graph.inputs))
@@ -53,7 +70,9 @@ def _search(graph: Graph, seed: int) -> Proposal:
 
 
 def homeomorphism_case(spec: Spec) -> Search:
-    """Is a map a homeomorphism of R^m onto R^m? The map is a `formula`, or `layers` as in docs/models.md."""
+    """Is a map a homeomorphism of R^m onto R^m, or of a `domain` onto a `space`? It is a `formula`, or `layers`."""
+    if "space" in spec and (search := on_a_space(spec, "homeomorphism")):
+        return search
     graph = read_graph(spec)
     if graph.inputs != graph.outputs:
         raise spec.error("", f"the map has {graph.inputs} inputs but {graph.outputs} outputs")

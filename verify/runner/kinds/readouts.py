@@ -1,11 +1,13 @@
 """Sections, coverings, loops, images and universality."""
 
+from dataclasses import replace
 from functools import partial
 
+from verify.checks import on_spaces
 from verify.checks.readouts import proposals
 from verify.checks.readouts.images import read_targets
 from verify.checks.readouts.proposals import covering, lifts, local_injectivity, winding
-from verify.checks.universality import Architecture, conclusion
+from verify.checks.universality import Architecture, between, conclusion
 from verify.checks.universality.cores import Core, Hidden
 from verify.kernel.intervals import MAX_DIMENSION
 from verify.maps.case_graph import read_graph
@@ -14,11 +16,13 @@ from verify.maps.graph import Graph
 from verify.maps.spec import Spec
 from verify.maps.subject import read_way_back
 from verify.runner.kinds import Search
-from verify.runner.kinds.maps import domain, formula, map_on_domain
+from verify.runner.kinds.maps import domain, formula, map_on_domain, on_a_space
 
 
 def section_case(spec: Spec) -> Search:
     """Has a map a section on its image? With `section`, a formula in the outputs: is that one?"""
+    if "section" not in spec and (search := on_a_space(spec, "section")):
+        return search
     graph, domain = map_on_domain(spec)
     if "section" not in spec:
         return partial(proposals.section, graph, domain)
@@ -29,7 +33,7 @@ def section_case(spec: Spec) -> Search:
 
 def covering_case(spec: Spec) -> Search:
     """Is a map a covering of its image?"""
-    return partial(covering, *map_on_domain(spec))
+    return on_a_space(spec, "covering") or partial(covering, *map_on_domain(spec))
 
 
 def locally_injective_case(spec: Spec) -> Search:
@@ -69,6 +73,14 @@ def universal_case(spec: Spec) -> Search:
         widths = table.integers("widths", low=1, high=MAX_DIMENSION)
         hidden = tuple(Hidden(width, activation, f"hidden layer {k}") for k, width in enumerate(widths, 1))
         core = Core(inputs, outputs, hidden, table.choice("grow", ["depth", "width", "blocks"]))
+    text, targets = spec.text("domain", None), spec.text("space", None) if readout else None
+    if on_spaces.is_named(text) or on_spaces.names_a_space(targets):
+        with spec.field("domain"):
+            inside = on_spaces.read_domain(text, features) if features else on_spaces.read_any_domain(text, inputs)
+        with spec.field("space"):
+            onto = on_spaces.read_targets_between(targets, readout) if readout else None
+        model = Architecture(features, (), core if features else replace(core, inputs=inside.size), readout)
+        return partial(between.conclusion, between.Between(model, inside, onto))
     if readout and "space" in spec:
         with spec.field("space"):
             space = read_targets(spec.text("space"), readout.outputs)

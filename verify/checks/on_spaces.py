@@ -1,4 +1,4 @@
-"""The questions of `check` that go to the searches about spaces, and the spaces that they name."""
+"""The questions that go to the searches about spaces, and the spaces that they name."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -26,6 +26,11 @@ BARE_TARGETS = ("simplex", "sphere", "circle", "torus")
 def is_named(text: str | None) -> bool:
     """Whether the text is meant for a named space, even a misspelt one, and not for a box."""
     return re.match(r"(?!r(?:x|$))[a-z]{2}", (text or "").strip().lower()) is not None
+
+
+def names_a_space(targets: str | None) -> bool:
+    """Whether these targets of an architecture are beyond the rules about boxes."""
+    return is_named(targets) and str(targets).strip().lower() not in BARE_TARGETS
 
 
 def widened(graph: Graph, domain: str | None) -> Graph:
@@ -106,7 +111,7 @@ def is_between_spaces(graph: Graph, models: Sequence[Architecture], domain: str 
     if is_named(domain) or has_spectral(graph):
         return True
     if space is not None:
-        return is_named(space) and space.strip().lower() not in BARE_TARGETS
+        return names_a_space(space)
     readout = models[0].readout if models else None
     if readout is None or (meant := between.intended_space(readout)) is None:
         return False
