@@ -138,6 +138,7 @@ class Substitution(Ring):
     def absolute(self, u: Ratio, *spellings: Expression) -> Ratio:
         if sign := self.sign(u, *spellings):
             return self.scale(sign, u)
+        # A quotient whose divisor has a known sign is the quotient of two roots.
         if not u.bottom.is_one() and (sign := self.sign(self.whole(u.bottom))):
             return self.divide(self.absolute(self.whole(u.top)), self.whole(sign * u.bottom))
         size = u.top.leading_coefficient()
@@ -163,19 +164,25 @@ class Substitution(Ring):
         if u.top.is_zero():
             return u
         size = abs(u.top.leading_coefficient())
+        # A number whose root is rational, as √(4/9) = 2/3.
         exact = fmpq(size.p.root(degree), size.q.root(degree))
         if u.number is not None and exact**degree == u.number:
             return self.constant(exact)
+        # The leading coefficient comes out, so that √(2x) and √x share a generator.
         if u.number is None and size != 1:
             return self.multiply(self.root(self.constant(size), degree), self.root(self.scale(1 / size, u), degree))
+        # A perfect power, as √(x² + 2x + 1) = |x + 1|.
         (content, above), (_, below) = _factors(u.top), _factors(u.bottom)
         if u.number is None and (content > 0 or degree % 2) and all(k % degree == 0 for _, k in above + below):
             parts = [self.power(self.whole(f), k // degree) for f, k in above + [(f, -k) for f, k in below]]
             whole = reduce(self.multiply, parts)
             return self.absolute(self.scale(1 / whole.top.leading_coefficient(), whole))
+        # A quotient whose divisor has a known sign is the quotient of two roots.
         if not u.bottom.is_one() and (sign := self.sign(self.whole(u.bottom))):
             return self.divide(*(self.root(self.whole(sign * part), degree) for part in u))
-        meaning, rest = ("^", self.expression(u), f"1/{degree}"), self.power(self.whole(u.bottom), degree - 1).top
+        # Anything else becomes a new generator.
+        meaning = "^", self.expression(u), f"1/{degree}"
+        rest = self.power(self.whole(u.bottom), degree - 1).top
         return self.atom(f"root {degree}", u, lambda: self.radical(meaning, u, degree, rest))
 
     def multiple(self, kind: str, coefficient: fmpq, base: Ratio) -> tuple[int, Ratio]:

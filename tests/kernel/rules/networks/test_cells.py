@@ -117,3 +117,28 @@ def test_a_tiny_cell_has_the_jacobian_of_its_centre():
         cell = [(fmpq(*Fraction(centre).as_integer_ratio()), fmpq(1, 10**9)) for centre in (1, *x)]
         found = np.array(projection._jacobian(cell, balls, arb_mat(form.outputs)).tolist(), float)
         assert np.allclose(found[:, 1:], linearise(graph, np.array(x))[1])
+
+
+def crelu_leaf(rows, bias=None):
+    """Each row beside its negative, with a leaf that takes one of each pair."""
+    weight, count = np.array([sign * np.array(row) for row in rows for sign in (1, -1)]), len(rows)
+    statement = INJECTIVE(network(len(rows[0]), affine(weight, bias), "relu").statement(), ["(-inf,inf)"])
+    clauses = [[[], [2 * k, 2 * k + 1]] for k in range(count)]
+    return statement, {"sure": [], "clauses": clauses, "tree": [list(range(count))]}
+
+
+def test_a_leaf_of_three_clauses_needs_three_independent_directions():
+    statement, evidence = crelu_leaf([[1, 2, 3], [0, 1, 1], [1, 3, 5]])
+    assert submit(certificate(statement, "proved", proof("relu-cells", **evidence))).verdict == "proved"
+    statement, evidence = crelu_leaf([[1, 2, 3], [0, 1, 1], [1, 3, 4]])
+    not_proved("too small a rank", statement, "relu-cells", **evidence)
+
+
+def test_a_leaf_has_at_most_three_clauses():
+    statement, evidence = crelu_leaf(np.eye(4).tolist())
+    not_proved("too many clauses", statement, "relu-cells", **evidence)
+
+
+def test_opposed_rows_with_a_gap_are_not_sure():
+    statement, _ = crelu_leaf([[1]], bias=[-1, -1])
+    not_proved("may be unseen", statement, "relu-cells", sure=[[0, 1]], clauses=[], tree=[[]])

@@ -1,10 +1,10 @@
 """relu(Wx + b) is injective on a box if, in every open cell of its hyperplanes there, the active rows have rank n."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from math import prod
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 from flint import fmpq, fmpq_mat, fmpz_mat, nmod_mat
 
@@ -125,50 +125,77 @@ def is_sure(group: Sequence[list[int]], box: Box) -> bool:
     return first[k] * second[k] < 0 and not any(total[1:]) and total[0] >= 0
 
 
+class Clause(NamedTuple):
+    """Where all the `given` units are active, so is one of `some`."""
+
+    given: frozenset[int]
+    some: list[int]
+
+    def candidates(self, active: frozenset[int], inactive: frozenset[int]) -> tuple[int, ...]:
+        """The units of which one is active, in the cells where these are known to be active and those inactive."""
+        require(self.given <= active, "a clause needs a row that is not known to be active")
+        return tuple([unit for unit in self.some if unit not in inactive])
+
+
+def _length_cost(arrangement: Arrangement) -> int:
+    """The machine words in the longest entry."""
+    return 1 + max(max(map(abs, row)) for row in arrangement.rows).bit_length() // 64
+
+
+def _read_clauses(arrangement: Arrangement, listed: Iterable[Sequence[list[int]]], context: Context) -> list[Clause]:
+    """A clause holds if its given rows and the negatives of its other rows cannot all be positive."""
+    rows, units, length = arrangement.rows, arrangement.units, _length_cost(arrangement)
+    negated = [[-entry for entry in row] for row in rows[:units]]
+    clauses = []
+    for given, some in listed:
+        count = len(given) + len(some)
+        context.spend(20 + count * (len(rows[0]) - 1) * (1 + count**2 * length**2 // 200))
+        signed = [rows[integer(k, 0, len(rows) - 1)] for k in given]
+        signed += [negated[integer(k, 0, units - 1)] for k in some]
+        # Off the hyperplanes a row that is not positive is negative; a row of zeros would be neither.
+        require(all(map(any, signed)) and is_contradictory(signed), "a clause does not hold")
+        # The rows after the units are positive all over the box, so they need not be known to be active.
+        clauses.append(Clause(frozenset(k for k in given if k < units), some))
+    return clauses
+
+
+def _unseen_at_first(arrangement: Arrangement, box: Box, groups: Sequence[list[int]], context: Context) -> Basis:
+    """The directions that are left once those that every cell sees are taken out."""
+    inputs = len(arrangement.rows[0]) - 1
+    context.spend(5 * inputs * _length_cost(arrangement) * len(groups))
+    for group in groups:
+        rows = [arrangement.rows[integer(k, 0, arrangement.units - 1)] for k in group]
+        require(is_sure(rows, box), "a direction may be unseen")
+    context.spend(inputs**2 * (max(len(groups), inputs) + 200) // 200)
+    return unseen(arrangement.residues([group[0] for group in groups]))
+
+
 @proves("relu-cells", INJECTIVE)
 def relu_cells(statement: Statement, evidence: Evidence, context: Context) -> None:
-    """A `tree` of cases covers the cells. Each of the `clauses`, [given, some], says that where all the given rows
-    are positive, so is one of the others.
+    """In every cell the active rows have full rank. A `tree` of cases covers the cells, by citing `clauses`.
 
     A node [clause, child, ...] has a child for each of the clause's rows that may be the first active one. A leaf
     [[clause, ...]] has a clause for each direction that is still unseen.
     """
     graph, box = read_map_and_box(statement, context)
-    arrangement = read_arrangement(graph, box, context)
-    rows, units, n = arrangement.rows, arrangement.units, graph.inputs
+    arrangement, n = read_arrangement(graph, box, context), graph.inputs
+    clauses = _read_clauses(arrangement, evidence["clauses"], context)
     residues = lru_cache(maxsize=256)(arrangement.residues)  # the same few clauses serve most leaves
-    length = 1 + max(max(map(abs, row)) for row in rows).bit_length() // 64
-    negated = [[-entry for entry in row] for row in rows[:units]]
-    clauses: list[tuple[set[int], list[int]]] = []
-    for given, some in evidence["clauses"]:
-        count = len(given) + len(some)
-        context.spend(20 + count * n * (1 + count**2 * length**2 // 200))
-        signed = [rows[integer(k, 0, len(rows) - 1)] for k in given]
-        signed += [negated[integer(k, 0, units - 1)] for k in some]
-        # Off the hyperplanes a row that is not positive is negative; a row of zeros would be neither.
-        require(all(map(any, signed)) and is_contradictory(signed), "a clause does not hold")
-        clauses.append(({k for k in given if k < units}, some))
 
-    def candidates(number: object, active: frozenset[int], inactive: frozenset[int]) -> tuple[int, ...]:
-        given, some = clauses[integer(number, 0, len(clauses) - 1)]
-        require(given <= active, "a clause needs a row that is not known to be active")
-        return tuple([k for k in some if k not in inactive])
+    def clause(number: object) -> Clause:
+        return clauses[integer(number, 0, len(clauses) - 1)]
 
-    sure = [group[0] for group in evidence["sure"]]
-    context.spend(5 * n * length * len(sure))
-    for group in evidence["sure"]:
-        require(is_sure([rows[integer(k, 0, units - 1)] for k in group], box), "a direction may be unseen")
-    context.spend(n**2 * (max(len(sure), n) + 200) // 200)
-    waiting = [(evidence["tree"], unseen(arrangement.residues(sure)), frozenset[int](), frozenset[int]())]
+    nothing = frozenset[int]()
+    waiting = [(evidence["tree"], _unseen_at_first(arrangement, box, evidence["sure"], context), nothing, nothing)]
     while waiting:
         (head, *children), basis, active, inactive = waiting.pop()
         context.spend(10 + len(inactive) + n * (n + len(children) * basis.ncols()) // 2)
         if isinstance(head, list):
             require(len(head) <= LEAF_DIRECTIONS, "a leaf has too many clauses")
-            choices = [residues(candidates(number, active, inactive)) for number in head]
+            choices = [residues(clause(number).candidates(active, inactive)) for number in head]
             context.spend(prod(rows.nrows() for rows in choices) // 8 if len(choices) == 3 else 0)
             require(complete(basis, choices), "the active rows may have too small a rank")
             continue
-        for row, child in zip(candidates(head, active, inactive), children, strict=True):
+        for row, child in zip(clause(head).candidates(active, inactive), children, strict=True):
             waiting.append((child, see(basis, residues((row,))), active | {row}, inactive))
-            inactive |= {row}
+            inactive |= {row}  # in the later cases, this row is not the first active one
