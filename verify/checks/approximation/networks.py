@@ -8,8 +8,9 @@ from numpy.typing import NDArray
 
 from verify.kernel.expressions import Expression
 from verify.maps.numeric import Floats, evaluate
+from verify.reference.activation import Activation
 from verify.reference.convolutional import ConvNet
-from verify.reference.feedforward import Affine
+from verify.reference.feedforward import Affine, FeedForward
 from verify.reference.resnet import ResidualBlock, ResNet
 
 RELU = ("relu", "x1")
@@ -20,8 +21,8 @@ def _statement(layer: Affine) -> dict[str, Any]:
     return {"weight": layer.weight, "bias": layer.bias}
 
 
-def _apply(layer: Affine, x: Floats) -> Floats:
-    return np.asarray(x @ layer.weight.astype(float).T + layer.bias.astype(float))
+def _in_floats(layer: Affine) -> Affine:
+    return Affine(layer.weight.astype(float), layer.bias.astype(float))
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +34,7 @@ class Shallow:
     output: Affine
 
     def __call__(self, x: Floats) -> Floats:
-        return _apply(self.output, evaluate(self.activation, [_apply(self.hidden, x)]))
+        return _in_floats(self.output)(evaluate(self.activation, [_in_floats(self.hidden)(x)]))
 
     def statement(self) -> dict[str, Any]:
         layers = [_statement(self.hidden), _statement(self.output)]
@@ -47,9 +48,8 @@ class Narrow:
     layers: tuple[Affine, ...]
 
     def __call__(self, x: Floats) -> Floats:
-        for layer in self.layers[:-1]:
-            x = np.maximum(_apply(layer, x), 0)
-        return _apply(self.layers[-1], x)
+        *hidden, output = map(_in_floats, self.layers)
+        return FeedForward(tuple(hidden), output, Activation("relu"))(x)
 
     def statement(self) -> dict[str, Any]:
         return {"family": "narrow", "width": self.layers[0].outputs, "layers": list(map(_statement, self.layers))}

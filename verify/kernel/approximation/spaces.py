@@ -84,7 +84,7 @@ class Space:
         return factor * kappa.sinh() / kappa, differences
 
 
-def read_space(data: Mapping[str, Any]) -> Space:
+def read_charted_space(data: Mapping[str, Any]) -> Space:
     require(data["name"] in SPACES, "unknown space")
     if data["name"] != "poincare":
         require(data.keys() == {"name"}, "only the ball has a curvature")

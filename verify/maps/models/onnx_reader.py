@@ -21,7 +21,7 @@ from verify.maps.models.ends import START, Request, is_inside
 from verify.maps.models.onnx_copies import COPIES, carries
 from verify.maps.models.onnx_file import open_model, to_array, widened
 from verify.maps.models.onnx_operators import FLOAT_TYPES, OPERATORS, Call
-from verify.maps.models.onnx_runtime import FileRun, fold
+from verify.maps.models.onnx_runtime import FileRun, run_node
 from verify.maps.models.onnx_types import Type, infer, standing_alone
 from verify.maps.models.onnx_versions import modernised
 from verify.maps.models.pointwise import Comparison
@@ -263,7 +263,7 @@ class _Reader:
         if operator == "CastLike" and isinstance(inputs[0], np.ndarray):
             inputs = [inputs[0], np.zeros(1, onnx.helper.tensor_dtype_to_np_dtype(kinds[1]))]
         if all(item is None or isinstance(item, np.ndarray) for item in inputs):
-            return self.fold(node, inputs, types, opset)
+            return self.precompute(node, inputs, types, opset)
         if operator in ("Cast", "CastLike") and types and types[0].kind in FLOAT_TYPES:
             target = FLOAT_TYPES[types[0].kind]
             source = target if isinstance(inputs[0], Comparison) else FLOAT_TYPES.get(kinds[0], "")
@@ -278,14 +278,14 @@ class _Reader:
         inputs = [item if operator == "Where" and k == 0 else self.operand(item) for k, item in enumerate(inputs)]
         return [call(list(map(self.builder.receive, inputs))).result(OPERATORS)]
 
-    def fold(self, node: onnx.NodeProto, inputs: list[Any], types: list[Type], opset: int) -> Sequence[Any]:
+    def precompute(self, node: onnx.NodeProto, inputs: list[Any], types: list[Type], opset: int) -> Sequence[Any]:
         has_graph = any(item.HasField("g") or item.graphs for item in node.attribute)
         shapes = [shape for _, shape in types if shape is not None]
         if node.op_type in RANDOM or has_graph or not types or len(shapes) < len(types):
             raise Unsupported
         _require_room(shapes)
         constants = {name: item for name, item in zip(node.input, inputs, strict=True) if name}
-        results = fold(node, constants, [kind for kind, _ in types], opset)
+        results = run_node(node, constants, [kind for kind, _ in types], opset)
         if node.op_type not in EXACT and "float" in results[0].dtype.name:
             self.builder.note(FOLDING_NOTE)
         return results

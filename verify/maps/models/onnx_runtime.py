@@ -1,4 +1,4 @@
-"""Running ONNX: one node on constants, to fold it, and the whole model, to set against what was read."""
+"""Running ONNX: one node, to compute a constant, and the whole model, to set against what was read."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -34,7 +34,7 @@ def _session(model: onnx.ModelProto) -> Runner:
     return run
 
 
-def fold(node: onnx.NodeProto, constants: Mapping[str, Array], kinds: Sequence[int], opset: int) -> list[Array]:
+def run_node(node: onnx.NodeProto, constants: Mapping[str, Array], kinds: Sequence[int], opset: int) -> list[Array]:
     """The outputs, of these element types, as onnxruntime computes them."""
     # It hands over NumPy's own types only. The other floats pass exactly as float32.
     dtypes = [helper.tensor_dtype_to_np_dtype(kind) for kind in kinds]
@@ -42,7 +42,7 @@ def fold(node: onnx.NodeProto, constants: Mapping[str, Array], kinds: Sequence[i
     casts = [helper.make_node("Cast", [x], [f"{x} cast"], to=to) for x, to in zip(node.output, passed, strict=True)]
     outputs = [helper.make_empty_tensor_value_info(cast.output[0]) for cast in casts]
     tensors = [onnx.numpy_helper.from_array(array, name) for name, array in constants.items()]
-    graph = helper.make_graph([node, *casts], "fold", [], outputs, tensors)
+    graph = helper.make_graph([node, *casts], "node", [], outputs, tensors)
     try:
         results = _session(helper.make_model(graph, opset_imports=[helper.make_opsetid("", opset)]))(None, {})
     except Exception:  # its errors share no narrower class

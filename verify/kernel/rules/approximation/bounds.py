@@ -9,7 +9,7 @@ from verify.kernel.approximation import blocks, networks
 from verify.kernel.approximation.partition import Comparison
 from verify.kernel.approximation.ridges import Enclosed
 from verify.kernel.approximation.series import MAX_ORDER
-from verify.kernel.approximation.spaces import Composite, Space, read_space
+from verify.kernel.approximation.spaces import Composite, Space, read_charted_space
 from verify.kernel.approximation.taylor import Taylor
 from verify.kernel.bounds import bound
 from verify.kernel.core import Claim, Context, Evidence, Statement, proves
@@ -75,11 +75,11 @@ def compare_network(statement: Statement, evidence: Evidence, context: Context) 
 
 def compare_on_manifold(statement: Statement, evidence: Evidence, context: Context) -> Comparison:
     target, box, taylor = _setting(statement, evidence, context)
-    layers, image = read_map(statement["map"], context), read_space(statement["image"])
+    layers, image = read_map(statement["map"], context), read_charted_space(statement["image"])
     require(layers.inputs == len(box), "the domain and the map differ in dimension")
     if image.name in ("poincare", "spd"):
         context.cite("Jacobi fields: Exp stretches by at most sinh(κ)/κ in hyperbolic space and on SPD matrices")
-    network = Composite(taylor, read_space(statement["source"]), layers, context)
+    network = Composite(taylor, read_charted_space(statement["source"]), layers, context)
     return Comparison(network, "x1", target, image, box, "sup", taylor, context, rational(evidence["resolution"]))
 
 
