@@ -3,6 +3,8 @@
 from functools import lru_cache
 from typing import Any
 
+import numpy as np
+from geomstats.geometry.grassmannian import Grassmannian
 from geomstats.geometry.hyperboloid import Hyperboloid
 from geomstats.geometry.hypersphere import Hypersphere
 from geomstats.geometry.poincare_ball import PoincareBall
@@ -12,7 +14,9 @@ from geomstats.geometry.spd_matrices import (
     SPDLogEuclideanMetric,
     SPDMatrices,
 )
+from geomstats.geometry.special_euclidean import SpecialEuclidean
 from geomstats.geometry.special_orthogonal import SpecialOrthogonal
+from geomstats.geometry.stiefel import Stiefel
 
 DTYPES = ["float64"]
 
@@ -46,7 +50,41 @@ def spd(x: Any, metric: Any = SPDAffineMetric) -> Any:
     return equipped(x.shape[-1], metric)
 
 
+def stiefel(x: Any) -> Any:
+    return Stiefel(*x.shape[1:])
+
+
+def grassmann(x: Any) -> Any:
+    """Its points are projectors x xᵀ, and its tangents v xᵀ + x vᵀ, which are √2 times as long as v."""
+    return Grassmannian(*x.shape[1:])
+
+
+def projector(x: Any) -> Any:
+    return x @ x.swapaxes(1, 2)
+
+
+def projector_velocity(x: Any, v: Any) -> Any:
+    return v @ x.swapaxes(1, 2) + x @ v.swapaxes(1, 2)
+
+
+def grassmann_exp(x: Any, v: Any) -> Any:
+    end = grassmann(x).metric.exp(projector_velocity(x, v), projector(x))
+    return np.linalg.eigh(end)[1][..., -x.shape[2] :]
+
+
+def se3_exp(v: Any) -> Any:
+    """As vectors, a twist and a motion both have the rotation first."""
+    return motions.matrix_from_vector(motions.exp_from_identity(np.roll(v, 3, -1)))
+
+
+def se3_log(T: Any) -> Any:
+    motion = np.hstack([rotations.rotation_vector_from_matrix(T[:, :3, :3]), T[:, :3, 3]])
+    return np.roll(motions.log_from_identity(motion), 3, -1)
+
+
 rotations = SpecialOrthogonal(3, point_type="vector")
+rotation_matrices = SpecialOrthogonal(3)
+motions = SpecialEuclidean(3, point_type="vector")
 LOG_EUCLIDEAN = SPDLogEuclideanMetric
 BURES = SPDBuresWassersteinMetric
 
@@ -68,6 +106,7 @@ OPS = {
     "sphere.dist": lambda x, y: sphere(x).dist(x, y),
     "sphere.inner": lambda x, u, v: sphere(x).inner_product(u, v, x),
     "sphere.transport": lambda x, y, v: sphere(x).parallel_transport(v, x, end_point=y),
+    "sphere.geodesic": lambda x, y, t: sphere(x).geodesic(x, y)(t[None])[:, 0],
     "spd.exp": lambda x, v: spd(x).exp(v, x),
     "spd.log": lambda x, y: spd(x).log(y, x),
     "spd.dist": lambda x, y: spd(x).dist(x, y),
@@ -85,4 +124,21 @@ OPS = {
     "spd_bures_wasserstein.inner": lambda x, u, v: spd(x, BURES).inner_product(u, v, x),
     "so3.exp": rotations.matrix_from_rotation_vector,
     "so3.log": rotations.rotation_vector_from_matrix,
+    "so3.dist": rotation_matrices.metric.dist,
+    "so3.geodesic": lambda R, S, t: rotation_matrices.metric.geodesic(R, S)(t[None])[:, 0],
+    "so3.project": rotation_matrices.projection,
+    "quaternion.exp": rotations.quaternion_from_rotation_vector,
+    "quaternion.log": rotations.rotation_vector_from_quaternion,
+    "quaternion.to_matrix": rotations.matrix_from_quaternion,
+    "quaternion.from_matrix": rotations.quaternion_from_matrix,
+    "se3.exp": se3_exp,
+    "se3.log": se3_log,
+    "stiefel.exp": lambda x, v: stiefel(x).metric.exp(v, x),
+    "stiefel.inner": lambda x, u, v: stiefel(x).metric.inner_product(u, v, x),
+    "stiefel.tangent": lambda x, a: stiefel(x).to_tangent(a, x),
+    "stiefel.project": lambda a: stiefel(a).projection(a),
+    "grassmann.exp": grassmann_exp,
+    "grassmann.log": lambda x, y: grassmann(x).metric.log(projector(y), projector(x)) @ x,
+    "grassmann.dist": lambda x, y: grassmann(x).metric.dist(projector(x), projector(y)) / np.sqrt(2),
+    "grassmann.tangent": lambda x, a: grassmann(x).to_tangent(projector_velocity(x, a), projector(x)) @ x,
 }

@@ -17,6 +17,10 @@ def ball(c: Any) -> Any:
     return with_k(stereographic, -c)
 
 
+def signed(k: Any) -> Any:
+    return with_k(stereographic, k)
+
+
 def lorentz(c: Any) -> Any:
     return with_k(hyperboloid, 1 / c)
 
@@ -24,6 +28,7 @@ def lorentz(c: Any) -> Any:
 stereographic = geoopt.Stereographic()
 hyperboloid = geoopt.Lorentz()
 sphere = geoopt.Sphere()
+stiefel = geoopt.Stiefel()
 spd = geoopt.SymmetricPositiveDefinite()
 
 # The sphere's `transp` is a projection, and the maps between the models use the unit ball whatever k is.
@@ -39,6 +44,12 @@ OPS = {
     "poincare.matvec": lambda W, x, c: ball(c).mobius_matvec(W, x),
     "poincare.linear": lambda W, b, x, c: ball(c).mobius_add(ball(c).mobius_matvec(W, x), b),
     "poincare.mlr": lambda x, p, a, c: ball(c).dist2plane(x, p, a, signed=True),
+    "stereographic.exp": lambda x, v, k: signed(k).expmap(x, v),
+    "stereographic.log": lambda x, y, k: signed(k).logmap(x, y),
+    "stereographic.dist": lambda x, y, k: signed(k).dist(x, y),
+    "stereographic.inner": lambda x, u, v, k: signed(k).inner(x, u, v),
+    "stereographic.transport": lambda x, y, v, k: signed(k).transp(x, y, v),
+    "stereographic.add": lambda x, y, k: signed(k).mobius_add(x, y),
     "hyperboloid.exp": lambda x, v, c: lorentz(c).expmap(x, v),
     "hyperboloid.log": lambda x, y, c: lorentz(c).logmap(x, y),
     "hyperboloid.dist": lambda x, y, c: lorentz(c).dist(x, y),
@@ -50,6 +61,10 @@ OPS = {
     "sphere.log": sphere.logmap,
     "sphere.dist": sphere.dist,
     "sphere.inner": sphere.inner,
+    "stiefel.exp": stiefel.expmap,
+    "stiefel.inner": stiefel.inner,
+    "stiefel.tangent": stiefel.proju,
+    "stiefel.project": stiefel.projx,
     "spd.exp": spd.expmap,
     "spd.log": spd.logmap,
     "spd.dist": spd.dist,
@@ -60,7 +75,8 @@ OPS = {
 }
 
 # The projection that `project=True` documents.
+BALLS = ["poincare.*", "stereographic.*"]
 CLAMPS = [
-    {"ops": "poincare.*", "dtype": "float32", "result": "radius", "max": 1 - 4e-3},
-    {"ops": "poincare.*", "dtype": ["float64", "float16", "bfloat16"], "result": "radius", "max": 1 - 1e-5},
+    {"ops": BALLS, "dtype": "float32", "result": "radius", "max": 1 - 4e-3},
+    {"ops": BALLS, "dtype": ["float64", "float16", "bfloat16"], "result": "radius", "max": 1 - 1e-5},
 ]

@@ -1,9 +1,19 @@
-"""Pymanopt. A manifold takes one point a call, and its `transport` is a vector transport, so it is left out."""
+"""Pymanopt. A manifold takes one point a call, and its `transport` is a vector transport, so it is left out.
+
+So are `exp` and `inner_product` of `Stiefel`, whose metric is the Euclidean one.
+"""
 
 from typing import Any
 
 import numpy as np
-from pymanopt.manifolds import PoincareBall, SpecialOrthogonalGroup, Sphere, SymmetricPositiveDefinite
+from pymanopt.manifolds import (
+    Grassmann,
+    PoincareBall,
+    SpecialOrthogonalGroup,
+    Sphere,
+    Stiefel,
+    SymmetricPositiveDefinite,
+)
 
 DTYPES = ["float64"]
 
@@ -11,7 +21,8 @@ DTYPES = ["float64"]
 def rows(manifold: Any, method: str, *arguments: Any, c: Any = 1) -> Any:
     if c != 1:
         raise NotImplementedError("only curvature -1")
-    function = getattr(manifold(arguments[0].shape[-1]), method)
+    sizes = arguments[0].shape[-2 if manifold in (Grassmann, Stiefel) else -1 :]
+    function = getattr(manifold(*sizes), method)
     return np.array([function(*(argument[row] for argument in arguments)) for row in range(len(arguments[0]))])
 
 
@@ -41,4 +52,11 @@ OPS = {
     "spd.inner": lambda x, u, v: rows(SymmetricPositiveDefinite, "inner_product", x, u, v),
     "so3.exp": so3_exp,
     "so3.log": so3_log,
+    # Its metric is the Frobenius norm of a skew matrix, which holds the angle twice.
+    "so3.dist": lambda R, S: rows(SpecialOrthogonalGroup, "dist", R, S) / np.sqrt(2),
+    "stiefel.tangent": lambda x, a: rows(Stiefel, "projection", x, a),
+    "grassmann.exp": lambda x, v: rows(Grassmann, "exp", x, v),
+    "grassmann.log": lambda x, y: rows(Grassmann, "log", x, y),
+    "grassmann.dist": lambda x, y: rows(Grassmann, "dist", x, y),
+    "grassmann.tangent": lambda x, a: rows(Grassmann, "projection", x, a),
 }
