@@ -225,3 +225,21 @@ def test_on_a_mocked_gpu_jax_s_precision_tells_tf32(monkeypatch, precision, tf32
     jax = SimpleNamespace(config=config, devices=lambda platform: [SimpleNamespace(device_kind="Mock GPU")])
     monkeypatch.setitem(sys.modules, "jax", jax)
     assert calls.Jax("cuda").settings["tf32_matmul"] is tf32
+
+
+@pytest.mark.parametrize("aspect", ["gradient", "hessian"])
+@pytest.mark.parametrize(
+    ("op", "far", "start", "end"),
+    [
+        ("so3.dist", torch.pi, [[1, 0, 0], [0, 1, 0], [0, 0, 1]], [[1, 0, 0], [0, -1, -1e-16], [0, 1e-16, -1]]),
+        ("grassmann.dist", torch.pi / 2, [[1], [0]], [[1e-16], [1]]),
+    ],
+)
+def test_a_distance_has_no_derivative_at_its_cut_locus(op, far, start, end, aspect):
+    def constant(value):
+        return lambda x, y: value + 0 * (x * y).sum((1, 2))
+
+    assert verdict(op, constant(far), aspect, (0, 1), start, end) == "skipped"
+    for value, expected in ((far, "accurate"), (0.0, "wrong")):
+        judge = judge_of(op, constant(value), framework="torch")
+        assert examine(judge, "value", [sample(start, end)], Derivative()).verdict == expected

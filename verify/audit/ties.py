@@ -30,3 +30,8 @@ def any_basis(got: Array, right: Array, *arguments: Array) -> float:
     got, right = got.reshape(len(right), -1), right.reshape(len(right), -1)
     left, _, rest = np.linalg.svd(right.T @ got)
     return float(np.linalg.norm(got - right @ (left @ rest)))
+
+
+def same_length(got: Array, right: Array, *arguments: Array) -> float:
+    """Several geodesics are shortest. Their length is the one right distance, but it has a kink, and no derivative."""
+    return float(np.linalg.norm(got - right))

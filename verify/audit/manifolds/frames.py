@@ -12,7 +12,7 @@ from verify.audit.dtypes import Array, Dtype
 from verify.audit.kinds import AnyScale, Argument, Base, Kind, Measured, norm
 from verify.audit.regions import themes
 from verify.audit.regions.region import Family, InputGenerator, Linear, Region, scale_regions, tangent_regions
-from verify.audit.ties import Tie
+from verify.audit.ties import Tie, same_length
 from verify.reference import grassmann
 from verify.reference.matrix import expm
 
@@ -288,10 +288,11 @@ def _grassmann() -> Iterator[Operation]:
     x, y = Argument("x", SUBSPACE, "base"), Argument("y", SUBSPACE, "other")
     v, a = Argument("v", SUBSPACE_TANGENT, "tangent"), Argument("a", ANY_MATRIX, "ambient")
     right_angle = Tie(lambda x, y: _least_singular_value(x.T @ y), any_shortest_tangent)
+    kink = right_angle._replace(error=same_length)
     tangent, family = SUBSPACE_TANGENT, SUBSPACES
     yield Operation("grassmann.exp", (x, v), SUBSPACE, family, "where the geodesic from x along v ends")
     yield Operation("grassmann.log", (x, y), tangent, family, "the shortest v for which exp(x, v) spans y", right_angle)
-    yield Operation("grassmann.dist", (x, y), Kind.SCALAR, family, "the 2-norm of the principal angles")
+    yield Operation("grassmann.dist", (x, y), Kind.SCALAR, family, "the 2-norm of the principal angles", kink)
     yield Operation("grassmann.tangent", (x, a), tangent, family, "(I − x xᵀ) a, the tangent nearest to the matrix a")
 
 

@@ -10,14 +10,14 @@ from functools import cached_property
 
 import numpy as np
 
-from verify.audit.declaration import Geometry, Operation, T
+from verify.audit.declaration import Convention, Geometry, Operation, T
 from verify.audit.dtypes import Array, Dtype
 from verify.audit.kinds import Argument, Base, Kind, Layout, Measured, norm, pattern
 from verify.audit.manifolds.frames import ANY_MATRIX, MATRICES, nearest_frame
 from verify.audit.manifolds.sphere import AngleGenerator, UnitVector, near_axes
 from verify.audit.regions import themes
 from verify.audit.regions.region import ENDPOINTS, Family, Linear, Region, lengths_below, scale_regions
-from verify.audit.ties import Tie
+from verify.audit.ties import Tie, same_length
 
 # Within this angle of a half turn, a logarithm is judged by the rotation that it stands for.
 NEAR_HALF_TURN = 0.125
@@ -92,9 +92,10 @@ SCALAR_LAST = Layout(
     lambda q: np.roll(q, -1),
     lambda q: np.roll(q, 1),
 )
+DEGREES = Layout("scale", "its angles are in degrees; convert them in the adapter", np.degrees, np.radians)
 ROTATION = Rotation("rotation matrix", 2, distance="so3.dist", layouts=(TRANSPOSED,))
 QUATERNION = Quaternion("unit quaternion", 1, any_basis=True, layouts=(CONJUGATED, SCALAR_LAST))
-ROTATION_VECTOR = RotationVector("rotation vector", 1, tangent=True)
+ROTATION_VECTOR = RotationVector("rotation vector", 1, tangent=True, layouts=(DEGREES,))
 
 
 def half_turn_gap(matrix: Array) -> float:
@@ -223,10 +224,12 @@ def _matrices() -> Iterator[Operation]:
     square, columns = Argument("A", ANY_MATRIX, "square"), Argument("A", ANY_MATRIX, "columns")
     half_turn = Tie(half_turn_gap, either_way_round, NEAR_HALF_TURN)
     two_arcs = Tie(lambda start, end, time: half_turn_gap(start.T @ end), mirrored_arc)
+    kink = Tie(lambda start, end: half_turn_gap(start.T @ end), same_length)
     equally_near = Tie(lambda matrix: rotation_gap(matrix) / (norm(matrix) or 1.0), any_nearest_rotation)
+    in_degrees = Convention(DEGREES.topic, DEGREES.words, read=DEGREES.read)
     yield Operation("so3.exp", (v,), ROTATION, ROTATIONS, "the rotation by ‖v‖ about v")
     yield Operation("so3.log", (one,), ROTATION_VECTOR, ROTATIONS, "the shortest v with exp(v) = R", half_turn)
-    yield Operation("so3.dist", pair, Kind.SCALAR, ROTATIONS, "the angle of RᵀS")
+    yield Operation("so3.dist", pair, Kind.SCALAR, ROTATIONS, "the angle of RᵀS", kink, conventions=(in_degrees,))
     yield Operation("so3.geodesic", (*pair, T), ROTATION, ROTATIONS, "the rotation at time t from R to S", two_arcs)
     yield Operation("so3.project", (square,), ROTATION, MATRICES, "the rotation nearest to A", equally_near)
     yield Operation("so3.from_6d", (columns,), ROTATION, MATRICES, "Gram–Schmidt on the columns of A, which is (3, 2)")
