@@ -31,6 +31,9 @@ FAULTS = {
         "hyperboloid.log/float64/value/nearby",
         "sphere.dist/float32/value/nearby",
         "sphere.exp/float64/gradient/zero-tangent",
+        "stereographic.dist/float64/value/antipodal",
+        "stiefel.exp/float64/value/typical",
+        "stiefel.tangent/float64/value/typical",
         "spd.dist/float64/gradient/identity",
     ],
     "hypll": [
@@ -45,11 +48,21 @@ FAULTS = {
     ],
     "pyriemann": ["spd_bures_wasserstein.dist/float64/value/nearby"],
     "torch": ["matrix.expm/float32/value/skew", "layer.softplus/float64/value/positive-tail"],
-    "scipy": ["matrix.expm/float64/value/symmetric"],
-    "geomstats": ["poincare.dist/float64/value/tiny", "poincare.log/float64/batch/mixed"],
-    "pymanopt": ["poincare.log/float64/value/coincident", "sphere.dist/float64/value/nearby"],
+    "scipy": ["matrix.expm/float64/value/symmetric", "grassmann.dist/float64/value/cut-locus"],
+    "geomstats": ["poincare.dist/float64/value/tiny", "poincare.log/float64/batch/mixed", "so3.log/float64/value/cut-locus", "grassmann.dist/float64/value/right-angle"],
+    "pymanopt": ["poincare.log/float64/value/coincident", "sphere.dist/float64/value/nearby", "grassmann.dist/float64/value/nearby"],
+    "kornia": ["quaternion.exp/float64/hessian/identity"],
+    "roma": ["so3.dist/float32/value/cut-locus", "so3.project/float32/gradient/small-scale"],
+    "pypose": ["se3.exp/float32/value/tiny", "align.rigid/float64/value/three-points"],
+    "pytransform3d": ["so3.log/float64/value/cut-locus", "so3.project/float64/value/typical"],
     "hyperbolix": ["poincare.dist/float64/hessian/coincident", "poincare.mlr/float32/value/boundary"],
-    "jax": ["layer.gelu_tanh/float32/value/negative-tail"],
+    "jax": ["so3.exp/float32/gradient/identity", "layer.gelu_tanh/float32/value/negative-tail"],
+}
+
+# These are wrong on easy inputs, and by no convention.
+OTHER_FORMULAS = {
+    "geoopt": {"stiefel.exp", "stiefel.tangent"},
+    "pytransform3d": {"so3.project"},
 }
 
 
@@ -67,7 +80,7 @@ def test_every_operation_follows_our_conventions(library):
         judge = Judge(plan.target.connect(), OPERATIONS[name], DTYPES["float64"], (), Cache())
         errors = [trial.error for trial in judge.trials(Sampler(judge.operation, judge.dtype, 0).easy())]
         assert errors, name
-        assert max(errors) < 1e-5, name
+        assert (max(errors) > 1e-5) == (name in OTHER_FORMULAS.get(library, ())), name
 
 
 def test_the_known_faults_are_found_and_no_others(library, tmp_path):
