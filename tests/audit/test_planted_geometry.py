@@ -6,7 +6,7 @@ a convention.
 
 import numpy as np
 import pytest
-from support.targets import cells, exact, judge_of
+from support.targets import cells, exact, judge_of, run_script
 
 import verify
 from verify.audit.samples import Sampler
@@ -218,3 +218,11 @@ def test_a_correctly_rounded_implementation_is_never_blamed(op, dtype):
     trials = judge.trials(samples)
     assert len(trials) >= 0.8 * len(samples)
     assert max(trial.ratio for trial in trials) <= 1
+
+
+def test_the_script_fails_on_a_result_that_is_right_in_its_real_part_alone():
+    ops = {"so3.dist": lambda start, end: so3.dist(start, end) + 1e-3j}
+    run = verify.run_audit(ops, dtype="float64")
+    (finding,) = (result for result in run if "cause" in result.fields and result["aspect"] == "value")
+    with pytest.raises(AssertionError):
+        run_script(finding["source"], ops)

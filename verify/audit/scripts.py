@@ -20,7 +20,11 @@ from verify.audit.trial import ACCURATE_RATIO, Trial
 
 # For each framework: its imports, an array of the dtype, and that array back in NumPy.
 FRAMEWORKS = {
-    "numpy": ("import numpy as np", "np.array(data, dtype={dtype!r})", "np.asarray(array).real.astype(float)"),
+    "numpy": (
+        "import numpy as np",
+        "np.array(data, dtype={dtype!r})",
+        "np.where(np.imag(array) == 0, np.real(array), np.nan).astype(float)",
+    ),
     "torch": (
         "import numpy as np\nimport torch",
         "torch.tensor(data, dtype=torch.{dtype}, device={device!r})",

@@ -49,8 +49,17 @@ FAULTS = {
     "pyriemann": ["spd_bures_wasserstein.dist/float64/value/nearby"],
     "torch": ["matrix.expm/float32/value/skew", "layer.softplus/float64/value/positive-tail"],
     "scipy": ["matrix.expm/float64/value/symmetric", "grassmann.dist/float64/value/cut-locus"],
-    "geomstats": ["poincare.dist/float64/value/tiny", "poincare.log/float64/batch/mixed", "so3.log/float64/value/cut-locus", "grassmann.dist/float64/value/right-angle"],
-    "pymanopt": ["poincare.log/float64/value/coincident", "sphere.dist/float64/value/nearby", "grassmann.dist/float64/value/nearby"],
+    "geomstats": [
+        "poincare.dist/float64/value/tiny",
+        "poincare.log/float64/batch/mixed",
+        "so3.log/float64/value/cut-locus",
+        "grassmann.dist/float64/value/right-angle",
+    ],
+    "pymanopt": [
+        "poincare.log/float64/value/coincident",
+        "sphere.dist/float64/value/nearby",
+        "grassmann.dist/float64/value/nearby",
+    ],
     "kornia": ["quaternion.exp/float64/hessian/identity"],
     "roma": ["so3.dist/float32/value/cut-locus", "so3.project/float32/gradient/small-scale"],
     "pypose": ["se3.exp/float32/value/tiny", "align.rigid/float64/value/three-points"],
@@ -62,7 +71,7 @@ FAULTS = {
 # These are wrong on easy inputs, and by no convention.
 OTHER_FORMULAS = {
     "geoopt": {"stiefel.exp", "stiefel.tangent"},
-    "pytransform3d": {"so3.project"},
+    "pypose": {"align.rigid"},
 }
 
 
