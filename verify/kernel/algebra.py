@@ -138,7 +138,6 @@ class Substitution(Ring):
     def absolute(self, u: Ratio, *spellings: Expression) -> Ratio:
         if sign := self.sign(u, *spellings):
             return self.scale(sign, u)
-        # A quotient whose divisor has a known sign is the quotient of two roots.
         if not u.bottom.is_one() and (sign := self.sign(self.whole(u.bottom))):
             return self.divide(self.absolute(self.whole(u.top)), self.whole(sign * u.bottom))
         size = u.top.leading_coefficient()

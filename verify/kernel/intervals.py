@@ -22,6 +22,7 @@ MAX_DIMENSION = 2**24
 
 ZERO, ONE = fmpq(0), fmpq(1)
 _HUGE = fmpq(2) ** MAX_EXPONENT
+_HUGE_BALL, _TINY_BALL = arb(_HUGE), arb(1 / _HUGE)  # exact, as they are powers of two
 
 
 @total_ordering
@@ -60,9 +61,9 @@ def lower_bound(ball: arb) -> Extended:
     if not ball.is_finite():
         return -INFINITY
     end = ball.lower()
-    if abs(end) > _HUGE:
+    if abs(end) > _HUGE_BALL:
         return _HUGE if end > 0 else -INFINITY
-    if abs(end) < 1 / _HUGE:
+    if abs(end) < _TINY_BALL:
         return ZERO if end >= 0 else -1 / _HUGE
     return dyadic(end)
 
@@ -114,6 +115,11 @@ class Interval(NamedTuple):
     @property
     def ends(self) -> tuple[End, End]:
         return (self.low, self.low_closed), (self.high, self.high_closed)
+
+    @property
+    def distinct_ends(self) -> tuple[End, ...]:
+        low, high = self.ends
+        return (low,) if low == high else (low, high)
 
     @property
     def is_point(self) -> bool:
@@ -188,8 +194,8 @@ class Interval(NamedTuple):
     def __mul__(self, other: Interval) -> Interval:  # type: ignore[override]
         return Interval.spanning(
             (a * b, (a_closed and b_closed) or (a_closed and a == 0) or (b_closed and b == 0))
-            for a, a_closed in self.ends
-            for b, b_closed in other.ends
+            for a, a_closed in self.distinct_ends
+            for b, b_closed in other.distinct_ends
         )
 
     def __truediv__(self, other: Interval) -> Interval:

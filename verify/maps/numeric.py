@@ -1,7 +1,7 @@
 """Expressions in floating point, for searches and plots. Nothing computed here is evidence."""
 
 from collections.abc import Callable, Mapping, Sequence
-from functools import reduce
+from functools import lru_cache, reduce
 from typing import Any
 
 import numpy as np
@@ -49,13 +49,17 @@ def to_float(number: Extended) -> float:
         return float(arb(number))
 
 
+@lru_cache(maxsize=4096)  # a Newton search reads the same few thousands of times
+def constant(text: str) -> float:
+    """The value of a leaf that is no variable."""
+    return np.pi if text == "pi" else to_float(rational(text))
+
+
 def evaluate(expression: Expression, columns: Sequence[Any] | Floats) -> Floats:
     """The values at x1 = columns[0], x2 = columns[1], ...; NaN or infinite where the expression is undefined."""
 
     def leaf(text: str) -> Any:
-        if is_variable(text):
-            return columns[int(text[1:]) - 1]
-        return np.pi if text == "pi" else to_float(rational(text))
+        return columns[int(text[1:]) - 1] if is_variable(text) else constant(text)
 
     def node(part: Expression, values: list[Any]) -> Any:
         if part[0] in PRIMITIVES:
@@ -64,6 +68,6 @@ def evaluate(expression: Expression, columns: Sequence[Any] | Floats) -> Floats:
 
     with np.errstate(all="ignore"):
         values = bottom_up(expression, leaf, node)
-    return np.zeros(np.broadcast_shapes(*(np.shape(column) for column in columns))) + np.asarray(
-        values, dtype=np.float64
-    )
+    shapes = {np.shape(column) for column in columns}
+    shape = shapes.pop() if len(shapes) == 1 else np.broadcast_shapes(*shapes)
+    return np.zeros(shape) + np.asarray(values, dtype=np.float64)

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from verify.kernel.expressions import DERIVATIVES, Expression, bottom_up, is_variable, operator_of
 from verify.kernel.graph import Layer, Map, work
 from verify.maps import forward
-from verify.maps.numeric import PRIMITIVES, Floats, evaluate
+from verify.maps.numeric import PRIMITIVES, Floats, constant, evaluate
 
 MAX_SPARSE_ENTRIES = 2**22
 DIAGONAL = ("scale", "standardize", "activation", "prelu")
@@ -40,7 +40,7 @@ def directional(expression: Expression, point: Sequence[Any], directions: Sequen
     def leaf(text: str) -> tuple[Any, Any]:
         if is_variable(text):
             return point[int(text[1:]) - 1], directions[int(text[1:]) - 1]
-        return evaluate(text, []), None
+        return np.float64(constant(text)), None
 
     def node(part: Expression, arguments: list[tuple[Any, Any]]) -> tuple[Any, Any]:
         values, rates = zip(*arguments, strict=True)
