@@ -17,6 +17,17 @@ settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "quick"))
 
 def pytest_addoption(parser):
     parser.addoption("--no-skips", action="store_true", help="fail a test that would be skipped")
+    parser.addoption("--brief", action="store_true", help="leave out the tests that are marked exhaustive")
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "exhaustive: many more inputs for code that other tests reach too")
+
+
+def pytest_collection_modifyitems(config, items):
+    if config.getoption("brief"):
+        config.hook.pytest_deselected(items=[item for item in items if item.get_closest_marker("exhaustive")])
+        items[:] = [item for item in items if not item.get_closest_marker("exhaustive")]
 
 
 @pytest.hookimpl(wrapper=True)

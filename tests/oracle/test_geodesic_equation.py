@@ -85,6 +85,7 @@ CHARTS = {
 }
 
 
+@pytest.mark.exhaustive
 @pytest.mark.parametrize("name", CHARTS)
 def test_closed_forms_solve_the_equations_of_their_metric(name):
     metric, embed, start, curvature = CHARTS[name]

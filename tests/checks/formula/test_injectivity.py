@@ -126,6 +126,7 @@ def test_the_largest_intervals_of_an_activation(text, intervals):
     assert {submit(item.certificate).verdict for item in found} == {"proved"}
 
 
+@pytest.mark.exhaustive
 def test_a_tail_whose_slope_is_a_quotient_is_monotone():
     found = injective_intervals(read_formula("erf(x) - tanh(x)"), [LINE])
     assert [submit(item.certificate).verdict for item in found] == ["proved"] * 3

@@ -148,6 +148,7 @@ def test_a_large_convolution_with_relu_is_refuted_without_a_dense_matrix(monkeyp
     assert verdict(proposed(graph)) == "refuted"
 
 
+@pytest.mark.exhaustive
 def test_generated_maps_agree_with_the_brute_force():
     outcomes = [judge(seed) for seed in range(140, 165)]
     assert all(opinion != "false" for _, opinion in outcomes)

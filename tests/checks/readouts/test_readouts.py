@@ -49,6 +49,7 @@ def test_sections_and_coverings(subject, section, covering):
     assert (verdict("section", subject), verdict("covering", subject)) == (section, covering)
 
 
+@pytest.mark.exhaustive
 @pytest.mark.parametrize(
     ("question", "subject", "expected"),
     [

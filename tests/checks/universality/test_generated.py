@@ -4,6 +4,7 @@ from dataclasses import replace
 from fractions import Fraction
 
 import numpy as np
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -49,6 +50,7 @@ def drawn_again(model, generator):
     return Graph.chain(2, map(redrawn, model.layers))
 
 
+@pytest.mark.exhaustive
 @settings(max_examples=40)
 @given(models())
 def test_a_verdict_agrees_with_what_the_weights_reach(model):

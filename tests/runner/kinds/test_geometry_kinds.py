@@ -5,6 +5,7 @@ import pytest
 
 from verify import oracle, reference
 from verify.audit.operations import GEOMETRIES
+from verify.checks.geometry.conformance import check_operations
 from verify.errors import InputError
 from verify.runner.cases import bundled, read_case, read_cases
 from verify.runner.settling import settle
@@ -52,10 +53,9 @@ def test_a_broken_network_family_is_refuted(family, method, run, monkeypatch):
 
 
 def test_the_bundled_cases_compare_every_operation():
-    compared = {
-        row[0] for case in read_cases(bundled(), ["reference"]) for row in case.search(1).fields["tables"][0]["rows"]
-    }
-    assert compared >= oracle.operations().keys()
+    searches = [case.search for case in read_cases(bundled(), ["reference"])]
+    compared = {name for search in searches if search.func is check_operations for name in search.args[0]}
+    assert compared == oracle.operations().keys()
 
 
 def test_a_reference_that_returns_nan_or_another_shape_is_not_proved(run, monkeypatch):
@@ -64,6 +64,7 @@ def test_a_reference_that_returns_nan_or_another_shape_is_not_proved(run, monkey
         assert run("reference", 'operations = ["layer.relu"]').verdict == "undecided"
 
 
+@pytest.mark.exhaustive
 @pytest.mark.parametrize("order", ["log-exp", "exp-log"])
 @pytest.mark.parametrize("manifold", [name for name in GEOMETRIES if f"{name}.log" in oracle.operations()])
 def test_every_manifold_has_numerical_round_trips(manifold, order, run):

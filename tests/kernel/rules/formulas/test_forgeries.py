@@ -56,6 +56,7 @@ NEIGHBOURS = [
 ]
 
 
+@pytest.mark.exhaustive
 @pytest.mark.parametrize(("rule", "subject", "neighbour"), NEIGHBOURS)
 def test_evidence_of_injectivity_does_not_carry_over(rule, subject, neighbour):
     true = honest("injective", subject)

@@ -189,6 +189,7 @@ def test_the_evidence_serves_the_true_statement_only(rule):
         kernel.check(true | {"verdict": {"proved": "refuted", "refuted": "proved"}[true["verdict"]]}, sidecar)
 
 
+@pytest.mark.exhaustive
 @pytest.mark.parametrize("start", range(4))
 @given(data=st.data())
 def test_no_change_to_the_evidence_rescues_a_false_statement(start, data):

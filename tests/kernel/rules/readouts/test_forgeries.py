@@ -99,6 +99,7 @@ def assert_forgeries_fail(forged):
         rejected(tampered(forged, generator))
 
 
+@pytest.mark.exhaustive
 @pytest.mark.parametrize("row", NEIGHBOURS, ids=lambda row: f"{row[1]}: {row[3]}")
 def test_evidence_does_not_carry_over(row):
     question, rule, subject, neighbour, *known = row
@@ -268,6 +269,7 @@ ARCHITECTURES = [
 ]
 
 
+@pytest.mark.exhaustive
 @pytest.mark.parametrize(("rule", "model", "change"), ARCHITECTURES)
 def test_evidence_about_an_architecture_does_not_carry_over(rule, model, change):
     true = honest("universal", *model.items())
