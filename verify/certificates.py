@@ -25,12 +25,12 @@ class Certificate(Proof):
 INLINE_ENTRIES = 1024
 
 
-def proof(rule: str, **evidence: Any) -> Proof:
+def proof(rule: str, **evidence: object) -> Proof:
     """A rule with its evidence: the part of a certificate that one rule hands to another."""
     return {"rule": rule, "evidence": evidence}
 
 
-def certificate(statement: Mapping[str, Any], verdict: str, by: Proof) -> Certificate:
+def certificate(statement: Mapping[str, object], verdict: str, by: Proof) -> Certificate:
     """A whole certificate. It may hold NumPy arrays and any exact numbers until it is encoded."""
     return {"format": kernel.FORMAT, "statement": dict(statement), "verdict": verdict, **by}
 
@@ -47,14 +47,14 @@ def exact(number: Any) -> str:
     return str(fmpq(*number.as_integer_ratio()))
 
 
-def encode(value: Any) -> tuple[Any, dict[str, bytes]]:
+def encode(value: object) -> tuple[Any, dict[str, bytes]]:
     """The JSON form of a certificate or part of one, and its sidecars by SHA-256.
 
     Python integers stay integers, for counts and indices. Other numbers become exact strings, and arrays tensors.
     """
     sidecars: dict[str, bytes] = {}
 
-    def tensor(array: Any) -> dict[str, Any]:
+    def tensor(array: Any) -> dict[str, object]:
         if array.dtype.kind not in "fi" or array.size <= INLINE_ENTRIES:
             return {"shape": list(array.shape), "values": [exact(entry) for entry in array.ravel().tolist()]}
         dtype = np.dtype(f"<{array.dtype.kind}{max(array.dtype.itemsize, 4)}")
@@ -63,7 +63,7 @@ def encode(value: Any) -> tuple[Any, dict[str, bytes]]:
         sidecars[digest] = content
         return {"shape": list(array.shape), "dtype": dtype.name, "sha256": digest}
 
-    def walk(item: Any) -> Any:
+    def walk(item: object) -> Any:
         if isinstance(item, (list, tuple)):
             return [entry if type(entry) is int else walk(entry) for entry in item]  # most entries are indices
         if item is None or isinstance(item, (str, int)):
@@ -81,13 +81,13 @@ def encode(value: Any) -> tuple[Any, dict[str, bytes]]:
     return walk(value), sidecars
 
 
-def submit(proposed: Mapping[str, Any]) -> kernel.Accepted:
+def submit(proposed: Mapping[str, object]) -> kernel.Accepted:
     """Encode a certificate and run the kernel on it. Raises `kernel.Rejected`."""
     encoded, sidecars = encode(proposed)
     return kernel.check(encoded, sidecars.__getitem__)
 
 
-def accepted(proposed: Mapping[str, Any]) -> bool:
+def accepted(proposed: Mapping[str, object]) -> bool:
     """Whether the kernel accepts a guess; for searches that have another to try."""
     try:
         submit(proposed)

@@ -12,7 +12,7 @@ Scale = Literal["linear", "log"]
 DIGITS = 9
 
 
-def plain(values: Any) -> Any:
+def plain(values: object) -> Any:
     """An array of any real numbers as nested lists of short floats, with None where one is not finite."""
 
     def walk(item: Any) -> Any:
@@ -25,12 +25,12 @@ def plain(values: Any) -> Any:
 
 def series(
     label: str,
-    x: Any,
-    y: Any,
+    x: object,
+    y: object,
     style: Literal["line", "dashed", "points"] = "line",
     *,
-    low: Any = None,
-    high: Any = None,
+    low: object = None,
+    high: object = None,
 ) -> Figure:
     """One curve or set of points, with an interval from `low` to `high` around each y.
 
@@ -65,12 +65,14 @@ def xy(
     }
 
 
-def points(label: str, x: Any, y: Any) -> Figure:
+def points(label: str, x: object, y: object) -> Figure:
     """Points to draw over a panel."""
     return {"label": label, "x": plain(x), "y": plain(y)}
 
 
-def panel(label: str, values: Any, *, extent: Sequence[float] | None = None, points: Iterable[Figure] = ()) -> Figure:
+def panel(
+    label: str, values: object, *, extent: Sequence[float] | None = None, points: Iterable[Figure] = ()
+) -> Figure:
     """An H×W or H×W×3 picture, whose first row is at the top.
 
     With `extent`, (x0, x1, y0, y1), it is a function on that rectangle instead, and the first row is at y0.
@@ -84,10 +86,10 @@ def image(title: str, panels: Iterable[Figure], *, caption: str = "") -> Figure:
     return {"kind": "image", "title": title, "caption": caption, "panels": list(panels)}
 
 
-def table(title: str, columns: Iterable[str], rows: Iterable[Iterable[Any]]) -> Figure:
+def table(title: str, columns: Iterable[str], rows: Iterable[Iterable[object]]) -> Figure:
     """Cells are text, integers, floats or None. Anything else, such as a fraction, is shown as it prints."""
 
-    def cell(value: Any) -> Any:
+    def cell(value: object) -> Any:
         if isinstance(value, float | np.floating):
             return plain(value)
         if isinstance(value, np.generic):

@@ -36,11 +36,11 @@ class Finding:
     near: tuple[Floats, Floats] | None = None
 
 
-def proved(reason: str, rule: str, **evidence: Any) -> Finding:
+def proved(reason: str, rule: str, **evidence: object) -> Finding:
     return Finding("proved", proof(rule, **evidence), reason)
 
 
-def refuted(reason: str, rule: str, **evidence: Any) -> Finding:
+def refuted(reason: str, rule: str, **evidence: object) -> Finding:
     return Finding("refuted", proof(rule, **evidence), reason)
 
 
@@ -92,7 +92,7 @@ def output_of(graph: Map, layer: int) -> str:
 def show_point(point: Sequence[fmpq] | Floats, digits: int = 6) -> str:
     """Short fractions exactly, and other numbers to some digits after a tilde."""
 
-    def show(entry: Any) -> str:
+    def show(entry: object) -> str:
         if isinstance(entry, fmpq):
             return str(entry) if entry.height_bits() <= 20 else f"~{to_float(entry):.{digits}g}"
         return f"{entry:.{digits}g}"

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
-from typing import Any
 
 import numpy as np
 
@@ -99,6 +98,6 @@ def float_collisions(graph: Graph, domain: Sequence[str], dtype: str, seed: int)
     return answer
 
 
-def _witness(graph: Graph, pair: Floats) -> dict[str, Any]:
+def _witness(graph: Graph, pair: Floats) -> dict[str, object]:
     shape = {"input_shape": list(graph.input_shape)} if graph.input_shape and len(graph.input_shape) > 1 else {}
     return {"witness": {name: list(map(exact, row)) for name, row in zip("xy", pair.tolist(), strict=True)}, **shape}

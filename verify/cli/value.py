@@ -1,7 +1,6 @@
 """`python -m verify value`."""
 
 import argparse
-from typing import Any
 
 from verify.errors import InputError
 
@@ -19,7 +18,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--list", action="store_true", help="list the operations and their arguments")
 
 
-def _as_json(value: Any) -> str:
+def _as_json(value: object) -> str:
     return f"[{', '.join(map(_as_json, value))}]" if isinstance(value, list) else str(value).lower()
 
 

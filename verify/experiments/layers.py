@@ -32,7 +32,7 @@ def _product(matrix: Array, x: Array) -> Array:
 
 
 def _affine(matrix: Array, bias: Array, x: Array) -> tuple[Array, Pullback]:
-    def pullback(dy: Array, to_input: bool) -> tuple[Any, list[Array]]:
+    def pullback(dy: Array, to_input: bool) -> tuple[object, list[Array]]:
         ones = np.ones((dy.shape[-1], 1), dy.dtype)
         return _product(matrix.mT, dy) if to_input else None, [dy @ x.mT, dy @ ones]
 
@@ -78,7 +78,7 @@ class ExpAffine:
         matrix = expm(generator) if self.width > 1 else np.exp(generator)
         y, through_affine = _affine(matrix, bias, x)
 
-        def pullback(dy: Array, to_input: bool) -> tuple[Any, list[Array]]:
+        def pullback(dy: Array, to_input: bool) -> tuple[object, list[Array]]:
             dx, (d_matrix, d_bias) = through_affine(dy, to_input)
             return dx, [self._through_exp(generator, d_matrix) if self.width > 1 else matrix * d_matrix, d_bias]
 
@@ -139,7 +139,7 @@ class ResidualBlock:
         before, through_affine = _affine(u, bias, x)
         neuron = np.maximum(before, 0)
 
-        def pullback(dy: Array, to_input: bool) -> tuple[Any, list[Array]]:
+        def pullback(dy: Array, to_input: bool) -> tuple[object, list[Array]]:
             dx, gradients = through_affine((v.mT @ dy) * (before > 0), True)
             return dx + dy, [*gradients, dy @ neuron.mT]
 

@@ -6,7 +6,7 @@ that the expression is defined on the box, and therefore continuous there.
 
 from collections.abc import Callable, Sequence
 from functools import reduce
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 from verify.kernel.algebra import vanishes
 from verify.kernel.core import Context, Evidence
@@ -56,7 +56,7 @@ def at(expression: Expression, point: Sequence[Expression]) -> Expression:
     return substitute(expression, {variable(axis): coordinate for axis, coordinate in enumerate(point)})
 
 
-def period(functions: Sequence[Expression], data: Any, context: Context) -> Interval:
+def period(functions: Sequence[Expression], data: object, context: Context) -> Interval:
     """An enclosure of the constant T > 0 in `data`; rejects unless f(x1 + T) = f(x1) wherever both are defined."""
     shift = context.expression(data, 0)
     length = value(shift, context)
@@ -67,7 +67,7 @@ def period(functions: Sequence[Expression], data: Any, context: Context) -> Inte
     return length
 
 
-def cut(box: Box, axis: Any, cuts: Sequence[Any]) -> list[list[Interval]]:
+def cut(box: Box, axis: object, cuts: Sequence[object]) -> list[list[Interval]]:
     """The boxes between increasing cuts across one axis. Together they are the whole box."""
     axis = integer(axis, 0, len(box) - 1)
     return [[*box[:axis], side, *box[axis + 1 :]] for side in box[axis].split(*map(rational, cuts))]

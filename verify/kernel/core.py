@@ -36,7 +36,7 @@ class Claim:
     name: str
     fields: tuple[str, ...]
 
-    def __call__(self, *values: Any) -> dict[str, Any]:
+    def __call__(self, *values: object) -> dict[str, object]:
         return {"claim": self.name, **dict(zip(self.fields, values, strict=True))}
 
 
@@ -100,7 +100,7 @@ class Context:
         self._sidecar = sidecar or dict[str, bytes]().__getitem__
         self._steps = steps
         self._nesting = 0
-        self._tensors: dict[int, tuple[Any, Tensor]] = {}
+        self._tensors: dict[int, tuple[object, Tensor]] = {}
         self.cited: list[str] = []
         self.applied: list[str] = []
 
@@ -113,14 +113,14 @@ class Context:
         self._steps -= steps
         require(self._steps >= 0, "the certificate needs more steps than the kernel allows")
 
-    def tensor(self, data: Any) -> Tensor:
+    def tensor(self, data: object) -> Tensor:
         if isinstance(data, Tensor):  # one rule's own tensor, handed to another
             return data
         if id(data) not in self._tensors:  # holding `data` keeps its id from being reused
             self._tensors[id(data)] = data, read_tensor(data, self._sidecar)
         return self._tensors[id(data)][1]
 
-    def expression(self, data: Any, inputs: int) -> Expression:
+    def expression(self, data: object, inputs: int) -> Expression:
         """`read_expression`, paid for: a few bytes of definitions can stand for a large tree."""
         expression = read_expression(data, inputs)
         self.spend(20 * cost(expression))

@@ -127,7 +127,7 @@ def _takes(name: str, arguments: int) -> bool:
     return (name in DERIVATIVES or name == "abs") and arguments == 1
 
 
-def read_expression(data: Any, inputs: int) -> Expression:
+def read_expression(data: object, inputs: int) -> Expression:
     """Validate an expression in x1 to x`inputs`, and rewrite it in primitives. Nothing is simplified away."""
     budget = MAX_SIZE
 

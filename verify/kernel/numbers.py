@@ -32,7 +32,7 @@ def rational(text: Any) -> fmpq:
     return fmpq(numerator, denominator)
 
 
-def integer(value: Any, low: int, high: int) -> int:
+def integer(value: object, low: int, high: int) -> int:
     """A JSON integer from `low` to `high`, both included."""
     if type(value) is int and low <= value <= high:
         return value

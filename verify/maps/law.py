@@ -47,7 +47,7 @@ class Law:
     def exact(self) -> laws.Law:
         return laws.read_law(self.statement())
 
-    def __getstate__(self) -> dict[str, Any]:
+    def __getstate__(self) -> dict[str, object]:
         return {"name": self.name, "atoms": self.atoms}
 
     def spelling(self) -> str:
@@ -59,7 +59,7 @@ class Law:
         return self.name or (f"{{{listed}}}" if len(listed) <= 80 else f"the given law of {len(self.atoms)} values")
 
 
-def read_law(law: Any) -> Law:
+def read_law(law: object) -> Law:
     """A name, `-1,0,1`, `-1:1/4,0:1/2,1:1/4`, a CSV or JSON file, a mapping to probabilities, or a list of values."""
     if isinstance(law, Law):
         return law
@@ -102,7 +102,7 @@ def _check_length(text: str) -> None:
         raise InputError(f"the law has {len(text)} characters; the limit is {MAX_LENGTH}")
 
 
-def _typed(text: str) -> list[tuple[Any, Any]]:
+def _typed(text: str) -> list[tuple[object, object]]:
     _check_length(text)
     try:
         # Numbers stay text, so that 0.1 is a tenth; objects stay lists of pairs, so that a repeated key is seen.
@@ -217,7 +217,7 @@ def _tabled(text: str) -> list[tuple[Any, Any]]:
     return pairs
 
 
-def _pairs(data: Any) -> list[tuple[Any, Any]]:
+def _pairs(data: Any) -> list[tuple[object, object]]:
     """(value, probability), with None for the probability where only values are given."""
     if hasattr(data, "to_dict") and heading(str(getattr(data, "name", ""))) in _HEADINGS[1]:
         data = data.to_dict()  # what `value_counts` gives in pandas: the values are in the index
@@ -249,11 +249,11 @@ def _pairs(data: Any) -> list[tuple[Any, Any]]:
     return pairs
 
 
-def _is_list(data: Any) -> bool:
+def _is_list(data: object) -> bool:
     return (isinstance(data, Sequence) and not isinstance(data, str | bytes)) or getattr(data, "ndim", 0) > 0
 
 
-def parse_number(item: Any, decimal_mark: str = ".") -> Fraction | None:
+def parse_number(item: object, decimal_mark: str = ".") -> Fraction | None:
     """The exact value of 0.25, 1/4 or 25%. A float is read as the decimal that it prints as."""
     text = as_text(item).strip().strip("'\"").translate(MINUS_SIGNS)
     parts = text.removesuffix("%").split("/")
@@ -264,7 +264,7 @@ def parse_number(item: Any, decimal_mark: str = ".") -> Fraction | None:
     return top / bottom / (100 if text.endswith("%") else 1) if bottom else None
 
 
-def _number(item: Any, decimal_mark: str = ".", place: str = "") -> Fraction:
+def _number(item: object, decimal_mark: str = ".", place: str = "") -> Fraction:
     number = parse_number(item, decimal_mark)
     if number is None:
         raise InputError(f"{place}{str(item)[:40]!r} is not a number such as 2, -0.5 or 1/3")
@@ -273,7 +273,7 @@ def _number(item: Any, decimal_mark: str = ".", place: str = "") -> Fraction:
     return number
 
 
-def _finite(pairs: list[tuple[Any, Any]]) -> Law:
+def _finite(pairs: list[tuple[object, object]]) -> Law:
     """Values alone are equally likely, and whole numbers in place of probabilities are counts."""
     if not 1 <= len(pairs) <= laws.MAX_ATOMS:
         raise InputError(f"the law lists {len(pairs)} values; it needs 1 to {laws.MAX_ATOMS}")

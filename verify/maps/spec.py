@@ -15,7 +15,7 @@ from verify.errors import InputError
 
 T = TypeVar("T")
 
-REQUIRED: Any = object()
+REQUIRED: object = object()
 MAX_INTEGER = 10**9
 MAX_AXES = 8
 NUMBER = re.compile(r"[-+]?(\d{1,400}/\d{1,400}|(\d{1,400}\.?\d{0,400}|\.\d{1,400})([eE][-+]?\d{1,3})?)")
@@ -28,26 +28,26 @@ def suggestion(word: str, known: Iterable[str]) -> str:
     return f"did you mean {nearest[0]!r}?" if nearest else f"choose from {', '.join(names)}"
 
 
-def _shown(value: Any) -> str:
+def _shown(value: object) -> str:
     text = str(value) if isinstance(value, Decimal) else repr(value)
     return text if len(text) <= 60 else text[:57] + "..."
 
 
-def _typed(value: Any, kind: type, description: str) -> Any:
+def _typed(value: object, kind: type, description: str) -> Any:
     if not isinstance(value, kind) or (isinstance(value, bool) and kind is not bool):
         raise InputError(f"expected {description}, got {_shown(value)}")
     return value
 
 
-def _text(value: Any) -> str:
+def _text(value: object) -> str:
     return str(_typed(value, str, "text in quotes"))
 
 
-def _list(value: Any) -> list[Any]:
+def _list(value: object) -> list[object]:
     return list(_typed(value, list, "a list in square brackets"))
 
 
-def _number(value: Any) -> Fraction:
+def _number(value: object) -> Fraction:
     """A decimal literal is that exact decimal, quoted or not, and "1/3" is a third."""
     text = re.sub(" ?/ ?", "/", str(value).strip()) if isinstance(value, str | int | float | Decimal | Fraction) else ""
     if not NUMBER.fullmatch(text) or re.search("/0+$", text):
@@ -55,7 +55,7 @@ def _number(value: Any) -> Fraction:
     return Fraction(text)
 
 
-def _integer(value: Any, low: int, high: int) -> int:
+def _integer(value: object, low: int, high: int) -> int:
     number = _number(value)
     if number.denominator != 1 or not low <= number <= high:
         raise InputError(f"expected an integer from {low} to {high}, got {_shown(value)}")
@@ -84,7 +84,7 @@ class Spec:
     A default is returned as given. Fields that nothing has read are reported by `refuse_unread`.
     """
 
-    def __init__(self, data: Mapping[str, Any], origin: str = "case", prefix: str = "") -> None:
+    def __init__(self, data: Mapping[str, object], origin: str = "case", prefix: str = "") -> None:
         self.origin = origin
         self._prefix = prefix
         self._data = {name.lower(): value for name, value in data.items()}
@@ -124,16 +124,16 @@ class Spec:
         with self.field(name):
             return convert(self._data[name.lower()])
 
-    def raw(self, name: str, default: Any = REQUIRED) -> Any:
+    def raw(self, name: str, default: object = REQUIRED) -> Any:
         return self.read(name, lambda value: value, default)
 
-    def text(self, name: str, default: Any = REQUIRED) -> str:
+    def text(self, name: str, default: object = REQUIRED) -> str:
         return self.read(name, _text, default)
 
-    def texts(self, name: str, default: Any = REQUIRED) -> list[str]:
+    def texts(self, name: str, default: object = REQUIRED) -> list[str]:
         return self.read(name, lambda value: [_text(entry) for entry in _list(value)], default)
 
-    def choice(self, name: str, options: Iterable[str], default: Any = REQUIRED) -> str:
+    def choice(self, name: str, options: Iterable[str], default: object = REQUIRED) -> str:
         """One of the options, whatever its letter case and whether its words are joined by "-", "_" or a space."""
 
         def plain(word: str) -> str:
@@ -148,37 +148,37 @@ class Spec:
 
         return self.read(name, convert, default)
 
-    def boolean(self, name: str, default: Any = REQUIRED) -> bool:
+    def boolean(self, name: str, default: object = REQUIRED) -> bool:
         return self.read(name, lambda value: bool(_typed(value, bool, "true or false")), default)
 
-    def integer(self, name: str, default: Any = REQUIRED, *, low: int = 0, high: int = MAX_INTEGER) -> int:
+    def integer(self, name: str, default: object = REQUIRED, *, low: int = 0, high: int = MAX_INTEGER) -> int:
         return self.read(name, lambda value: _integer(value, low, high), default)
 
-    def integers(self, name: str, default: Any = REQUIRED, *, low: int = 0, high: int = MAX_INTEGER) -> list[int]:
+    def integers(self, name: str, default: object = REQUIRED, *, low: int = 0, high: int = MAX_INTEGER) -> list[int]:
         return self.read(name, lambda value: [_integer(entry, low, high) for entry in _list(value)], default)
 
-    def number(self, name: str, default: Any = REQUIRED) -> Fraction:
+    def number(self, name: str, default: object = REQUIRED) -> Fraction:
         return self.read(name, _number, default)
 
-    def numbers(self, name: str, default: Any = REQUIRED) -> list[Fraction]:
+    def numbers(self, name: str, default: object = REQUIRED) -> list[Fraction]:
         return self.read(name, lambda value: [_number(entry) for entry in _list(value)], default)
 
-    def array(self, name: str, default: Any = REQUIRED, *, axes: int | None = None) -> NDArray[np.object_]:
+    def array(self, name: str, default: object = REQUIRED, *, axes: int | None = None) -> NDArray[np.object_]:
         """Nested lists of numbers, as a non-empty array of `Fraction`s with that many axes."""
         return self.read(name, lambda value: _array(value, axes), default)
 
-    def table(self, name: str, default: Any = REQUIRED) -> "Spec":
+    def table(self, name: str, default: object = REQUIRED) -> "Spec":
         return self.read(name, lambda value: self._child(name, value), default)
 
-    def tables(self, name: str, default: Any = REQUIRED) -> list["Spec"]:
+    def tables(self, name: str, default: object = REQUIRED) -> list["Spec"]:
         """A list of tables, numbered from 1 in messages."""
 
-        def convert(value: Any) -> list[Spec]:
+        def convert(value: object) -> list[Spec]:
             return [self._child(f"{name}[{number}]", entry) for number, entry in enumerate(_list(value), 1)]
 
         return self.read(name, convert, default)
 
-    def _child(self, name: str, value: Any) -> "Spec":
+    def _child(self, name: str, value: object) -> "Spec":
         if name not in self._children:
             self._children[name] = Spec(_typed(value, dict, "a table"), self.origin, f"{self._prefix}{name}.")
         return self._children[name]

@@ -8,7 +8,6 @@ from dataclasses import replace
 from importlib.util import find_spec
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any
 
 from verify.errors import InputError
 from verify.kernel.graph import MAX_LAYERS
@@ -32,10 +31,10 @@ Place = str | int | None
 
 
 def read_subject(
-    subject: Any,
+    subject: object,
     start: Place = None,
     stop: Place = None,
-    input_shape: Any = None,
+    input_shape: object = None,
     output: Place = None,
     likely_shape: tuple[int, ...] | None = None,
 ) -> Graph:
@@ -68,7 +67,7 @@ def read_subject(
     return replace(part, notes=(*graph.notes, f"The part that is judged is {span}."))
 
 
-def read_way_back(subject: Any, graph: Graph, role: str) -> Graph:
+def read_way_back(subject: object, graph: Graph, role: str) -> Graph:
     """Any subject that leads from the outputs of a map to its inputs, in the role of its section or its inverse."""
     shape = graph.layers[-1].shape or (graph.outputs,)
     back = read_subject(subject, output=0 if callable(subject) else None, likely_shape=shape)
@@ -99,7 +98,7 @@ def locate(graph: Graph, place: str | int, flag: str) -> tuple[int, int]:
     return min(step.start for step in chosen), chosen[-1].stop
 
 
-def _read_shape(given: Any) -> tuple[int, ...] | None:
+def _read_shape(given: object) -> tuple[int, ...] | None:
     if given is None:
         return None
     words = re.split(r"[\s,;x×]+", given.strip("()[] ,").lower()) if isinstance(given, str) else given
@@ -116,7 +115,7 @@ def _read_output(given: Place) -> int | str | None:
     return None if given is None else ALL if word == ALL else int(word)
 
 
-def _read(subject: Any, request: Request) -> Graph:
+def _read(subject: object, request: Request) -> Graph:
     if isinstance(subject, Graph):
         return subject
     if isinstance(subject, str) and not re.search(r"\.[A-Za-z]{2}\w*$|\.h5$", subject.strip()):
@@ -144,7 +143,7 @@ def _read(subject: Any, request: Request) -> Graph:
     raise InputError(f"cannot check a {type(subject).__name__}; give {kinds}")
 
 
-def _layers_held(subject: Any) -> Iterator[object]:
+def _layers_held(subject: object) -> Iterator[object]:
     """An item for each layer that shows without running the model, so that one far too deep is refused at once."""
     if is_reference(subject):
         for part in vars(subject).values():

@@ -4,7 +4,6 @@ import re
 import tomllib
 from decimal import Decimal
 from pathlib import Path
-from typing import Any
 
 from verify.errors import InputError
 from verify.kernel.graph import MAX_LAYERS
@@ -42,7 +41,7 @@ def _advice(text: str, complaint: str) -> str:
     return f": {line[:80]}" if line else ""
 
 
-def read_toml(path: Path) -> dict[str, Any]:
+def read_toml(path: Path) -> dict[str, object]:
     """The file's table, with each decimal literal as that exact `Decimal`. Every refusal names the file."""
     text = _text(path)
     if len(LAYER_KEY.findall(text)) > MAX_LAYERS:  # parsing so many would take seconds

@@ -44,8 +44,8 @@ def flatten(value: Any) -> list[arb]:
 
 
 def evaluate(
-    function: Callable[..., Any],
-    arguments: Sequence[Any],
+    function: Callable[..., object],
+    arguments: Sequence[object],
     digits: int = 30,
     entrywise: bool = False,
     precision: int | None = None,

@@ -50,11 +50,11 @@ class Checked:
     def claim(self) -> str:
         return sentence(self.certificate["statement"], self.notes)
 
-    def unfounded(self, fields: Mapping[str, Any]) -> list[str]:
+    def unfounded(self, fields: Mapping[str, object]) -> list[str]:
         """The figures among a result's fields that this certificate does not establish."""
         return figures.unfounded(fields, self.certificate, self.sidecars.__getitem__)
 
-    def shared_output(self, fields: Mapping[str, Any]) -> dict[str, Any]:
+    def shared_output(self, fields: Mapping[str, object]) -> dict[str, Any]:
         """The field that goes with a result's collision, if it has one."""
         output = figures.shared_output(fields, self.certificate, self.sidecars.__getitem__)
         return {"shared_output": output} if output else {}

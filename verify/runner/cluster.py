@@ -24,7 +24,7 @@ def _require_version(needed: str, worker: str, found: str) -> None:
         raise InputError(f"the scheduler and its workers need layerproof {needed}, and {worker} answered: {found}")
 
 
-def _on_a_worker(version: str, call: Callable[[], Any]) -> Any:
+def _on_a_worker(version: str, call: Callable[[], object]) -> Any:
     """The version is checked with each call too, since a worker may join in the middle of a run."""
     _require_version(version, "a worker", __version__)
     with one_thread():

@@ -52,7 +52,7 @@ def read_bytes(path: Path, limit: int) -> bytes:
         raise InputError(f"cannot read {shortened(path.name, 200)}: {error.strerror}") from None
 
 
-def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+def _without_repeats(pairs: list[tuple[str, object]]) -> dict[str, object]:
     # With a repeated key, a person and the kernel could read two different statements.
     table = dict(pairs)
     if len(table) < len(pairs):
@@ -74,7 +74,7 @@ def parse_json(content: bytes, name: str) -> Any:
         raise InputError(f"{name} is not valid JSON: {error}") from None
 
 
-def _json_form(value: Any) -> Any:
+def _json_form(value: object) -> Any:
     if isinstance(value, Fraction | fmpq | fmpz):
         return str(fmpq(int(value.numerator), int(value.denominator)))
     if hasattr(value, "tolist"):
@@ -82,6 +82,6 @@ def _json_form(value: Any) -> Any:
     raise TypeError(f"JSON cannot hold a {type(value).__name__}")
 
 
-def strict_json(value: Any) -> Any:
+def strict_json(value: object) -> Any:
     """The value as it will be read back from a file: lists for arrays, strings for fractions, null for NaN."""
     return json.loads(json.dumps(value, default=_json_form), parse_constant=lambda _: None)

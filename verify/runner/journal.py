@@ -16,7 +16,7 @@ class Journal:
     def __init__(self, path: Path, resume: bool) -> None:
         self.path = path
         self._mode = "a" if resume else "w"
-        self._earlier: dict[str, Any] = {}
+        self._earlier: dict[str, object] = {}
         if resume and path.is_file():
             with path.open("rb") as lines:
                 for line in lines:
@@ -31,7 +31,7 @@ class Journal:
         """What an earlier run recorded, or None."""
         return self._earlier.get(key)
 
-    def record(self, key: str, value: Any) -> None:
+    def record(self, key: str, value: object) -> None:
         with self.path.open(self._mode, encoding="utf-8") as file:
             # The line break goes first, to end a line that was cut short.
             file.write("\n" + json.dumps([key, value]))

@@ -8,7 +8,6 @@ from functools import cache
 from importlib.metadata import version
 from os import PathLike
 from pathlib import Path
-from typing import Any
 
 from verify import __version__
 from verify.errors import InputError
@@ -37,11 +36,11 @@ def versions() -> dict[str, str]:
     return own | {name: version(name) for name in LIBRARIES}
 
 
-def _others(table: Mapping[str, Any], keys: tuple[str, ...]) -> dict[str, Any]:
+def _others(table: Mapping[str, object], keys: tuple[str, ...]) -> dict[str, object]:
     return {key: value for key, value in table.items() if key not in keys}
 
 
-def as_result(entry: Any) -> Result:
+def as_result(entry: object) -> Result:
     """The inverse of `Result.to_json`."""
     if not isinstance(entry, dict) or not entry.keys() >= {"id", "verdict"}:
         raise InputError("a result lacks its id or its verdict")
@@ -54,7 +53,7 @@ def as_result(entry: Any) -> Result:
 def as_text(run: Run) -> str:
     """One result to a line, so that two runs can be compared with `diff`."""
 
-    def line(value: Any) -> str:
+    def line(value: object) -> str:
         return json.dumps(value, allow_nan=False)
 
     head = {"format": FORMAT, "seed": run.seed, "versions": dict(run.versions), "command": run.command}

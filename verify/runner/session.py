@@ -30,7 +30,7 @@ MAX_JOBS = 256
 MAX_SEED = 2**64 - 1
 
 
-def _as_json(work: Callable[[int], Any], seed: int) -> Any:
+def _as_json(work: Callable[[int], object], seed: int) -> Any:
     return strict_json(work(seed))
 
 
@@ -119,7 +119,7 @@ class Session:
     def __exit__(self, *exception: object) -> None:
         self._resources.close()
 
-    def map(self, tasks: Iterable[Task], *, on_error: Callable[[Task, str], Any] | None = None) -> list[Any]:
+    def map(self, tasks: Iterable[Task], *, on_error: Callable[[Task, str], object] | None = None) -> list[Any]:
         """The JSON data that each task returns, in order. NaN and infinity become None.
 
         A task that crashes gives `on_error(task, message)`; without that, `TaskError` once the others have run.
@@ -171,7 +171,7 @@ class Session:
         self,
         results: Iterable[Result],
         *,
-        fields: Mapping[str, Any] | None = None,
+        fields: Mapping[str, object] | None = None,
         versions: Mapping[str, str] | None = None,
         files: Mapping[str, str | bytes] | None = None,
     ) -> Run:

@@ -10,7 +10,7 @@ from typing import Any
 
 
 class _Hashing(pickle.Pickler):
-    def reducer_override(self, item: Any) -> Any:
+    def reducer_override(self, item: object) -> Any:
         """Python 3.13 pickles a path as the pieces that it was joined from, so equal paths would differ."""
         return (str, (str(item),)) if isinstance(item, PurePath) else NotImplemented
 

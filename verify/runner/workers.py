@@ -42,7 +42,7 @@ class Failure:
 DIED = Failure(f"its worker process died {ATTEMPTS} times, perhaps for lack of memory")
 
 
-def attempt(call: Callable[[], Any]) -> Any:
+def attempt(call: Callable[[], object]) -> Any:
     """The call's value, or a `Failure`."""
     try:
         with _turn:

@@ -122,7 +122,7 @@ def indicator_floor(s: Statement) -> str:
     )
 
 
-def _feature_floor(certificate: Certificate) -> dict[str, Any]:
+def _feature_floor(certificate: Certificate) -> dict[str, object]:
     """A witness is the pair at which the target differs, and not just any collision of the features."""
     evidence, has_pair = certificate["evidence"], certificate["rule"] == "merged-inputs"
     return refuted_error(certificate) | {"witness": {name: evidence[name] for name in "xy"} if has_pair else None}

@@ -1,7 +1,5 @@
 """Claims about one map or formula on a box."""
 
-from typing import Any
-
 from verify.kernel import claims
 from verify.kernel.core import Statement
 from verify.kernel.layers import claims as layer_claims
@@ -21,11 +19,11 @@ def _on_domain(s: Statement, predicate: str) -> str:
     return f"{the_map(s['map'])}, on {_domain(s)}, {predicate}."
 
 
-def stated_bound(certificate: Certificate) -> dict[str, Any]:
+def stated_bound(certificate: Certificate) -> dict[str, object]:
     return {"bound": certificate["statement"]["bound"]} if certificate["verdict"] == "proved" else {}
 
 
-def refuted_error(certificate: Certificate) -> dict[str, Any]:
+def refuted_error(certificate: Certificate) -> dict[str, object]:
     """Nothing comes nearer than the statement's `error`, so that is a floor."""
     return {"floor": certificate["statement"]["error"]} if certificate["verdict"] == "refuted" else {}
 

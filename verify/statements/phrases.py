@@ -23,14 +23,14 @@ def fraction(value: Any) -> Fraction:
     return Fraction(int(value.p), int(value.q)) if isinstance(value, fmpq) else Fraction(value)
 
 
-def short(value: Any) -> str:
+def short(value: object) -> str:
     """The number itself if it is short, or else its first digits."""
     exact = fraction(value)
     text = show_number(exact) if exact.denominator < 10**30 else ""
     return text if 0 < len(text) <= 9 else f"{float(exact):.6g}" + "…" * (Fraction(f"{float(exact):.6g}") != exact)
 
 
-def point(coordinates: Sequence[Any]) -> str:
+def point(coordinates: Sequence[object]) -> str:
     listed = [*map(short, coordinates[:MAX_COORDINATES]), *["…"] * (len(coordinates) > MAX_COORDINATES)]
     return listed[0] if len(listed) == 1 else f"({', '.join(listed)})"
 

@@ -24,7 +24,7 @@ def _exact(value: Fraction) -> str:
     return str(fmpq(value.numerator, value.denominator))
 
 
-def probability(low: Any, high: Any) -> dict[str, Any]:
+def probability(low: object, high: object) -> dict[str, object]:
     """A result's `probability`. Its floats are rounded outwards."""
     low, high = fraction(low), fraction(high)
     return {
@@ -43,7 +43,7 @@ def decimal(value: Fraction, rounding: str = ROUND_HALF_EVEN) -> str:
     return f"{digits:f}" if digits == 0 or digits >= Decimal("1e-4") else f"{digits:e}"
 
 
-def chance(low: Any, high: Any) -> str:
+def chance(low: object, high: object) -> str:
     """What follows "with probability"."""
     low, high = fraction(low), fraction(high)
     if low != high:
@@ -69,7 +69,7 @@ def _stack(s: Statement) -> str:
     return f"{layers} {widths(s['widths'])} with {_weights(s['law'])}"
 
 
-def _loss(certificate: Certificate) -> dict[str, Any]:
+def _loss(certificate: Certificate) -> dict[str, object]:
     s = certificate["statement"]
     stated = probability(s["low"], s["high"])
     return {"probability": stated, "risk": stated, "metrics": {"width": s["widths"][-1]}}
@@ -81,7 +81,7 @@ def rank_loss(s: Statement) -> str:
     return f"In {_stack(s)}, {matrix} lacks full column rank with probability {chance(s['low'], s['high'])}."
 
 
-def _success(certificate: Certificate) -> dict[str, Any]:
+def _success(certificate: Certificate) -> dict[str, object]:
     """A refutation by rank shows the true probability, which is not the stated one. One by a draw shows two inputs."""
     s, evidence = certificate["statement"], certificate["evidence"]
     if certificate["rule"] == "injective-by-rank":
@@ -103,7 +103,7 @@ def random_injective(s: Statement) -> str:
     return f"With {activation}, the probability that {_stack(s)} is injective «is|is not» {stated}."
 
 
-def _risk(certificate: Certificate) -> dict[str, Any]:
+def _risk(certificate: Certificate) -> dict[str, object]:
     s, counted = certificate["statement"], certificate["evidence"]["counted"]
     found = laws.stack_loss(laws.read_law(s["law"]), [s["inputs"], s["width"]], counted, Context())
     return {"risk": probability(*found), "metrics": {"width": s["width"], "risk_below": float(fraction(s["level"]))}}

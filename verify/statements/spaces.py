@@ -41,7 +41,7 @@ def _on_domain(s: Statement, predicate: str) -> str:
     return f"{the_map(s['map'])}, on {_domain(s)}, {predicate}."
 
 
-def _floor(certificate: Certificate) -> dict[str, Any]:
+def _floor(certificate: Certificate) -> dict[str, object]:
     """How far every value stays from some point of the space."""
     evidence = certificate["evidence"]
     is_missed = certificate["rule"].startswith("faulty-") and evidence["fault"] == "misses"

@@ -78,12 +78,12 @@ def core(data: Mapping[str, Any]) -> str:
     }[data["grow"]]
 
 
-def _floor(certificate: Certificate) -> dict[str, Any]:
+def _floor(certificate: Certificate) -> dict[str, object]:
     by = certificate["evidence"]["proof"] if certificate["rule"] == "with-all-biases" else certificate
     return {"floor": by["evidence"]["floor"]} if by["rule"] in WITH_FLOOR else {}
 
 
-def _end(role: str, graph: Mapping[str, Any]) -> str:
+def _end(role: str, graph: Mapping[str, object]) -> str:
     return f"the {role} {the_map(graph, 'the').removeprefix('the map ')}"
 
 

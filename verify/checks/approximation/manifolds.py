@@ -7,7 +7,6 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from fractions import Fraction
-from typing import Any
 
 import numpy as np
 
@@ -62,7 +61,7 @@ class Manifold:
             self.name
         ]
 
-    def statement(self) -> dict[str, Any]:
+    def statement(self) -> dict[str, object]:
         return {"name": self.name, **({"curvature": self.curvature} if self.name == "poincare" else {})}
 
     def contains(self, points: Floats) -> bool:
@@ -122,7 +121,7 @@ class Curved(Goal):
 
     def __init__(
         self,
-        target: Formula | Callable[[Floats], Any],
+        target: Formula | Callable[[Floats], object],
         box: Box,
         tolerance: Fraction,
         source: Manifold,

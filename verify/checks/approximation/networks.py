@@ -17,7 +17,7 @@ RELU = ("relu", "x1")
 ROUNDOFF = 2.0**-53
 
 
-def _statement(layer: Affine) -> dict[str, Any]:
+def _statement(layer: Affine) -> dict[str, object]:
     return {"weight": layer.weight, "bias": layer.bias}
 
 

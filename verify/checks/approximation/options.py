@@ -2,7 +2,6 @@
 
 from contextlib import suppress
 from fractions import Fraction
-from typing import Any
 
 from verify.checks.approximation.box import Box
 from verify.checks.approximation.goals import NORMS
@@ -25,7 +24,7 @@ MAX_MODEL_INPUTS = 1024
 TANH = ("tanh", "x1")
 
 
-def read_number(name: str, value: Any) -> Fraction:
+def read_number(name: str, value: object) -> Fraction:
     """A float is read as the decimal that it prints as."""
     try:
         return Spec({name: value}).number(name)

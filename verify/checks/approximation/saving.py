@@ -29,14 +29,14 @@ class _Writer:
         self.nodes: list[Any] = []
         self.weights: list[Any] = []
 
-    def node(self, operator: str, *inputs: Any, **attributes: Any) -> str:
+    def node(self, operator: str, *inputs: object, **attributes: Any) -> str:
         """An input is the name of a value, or an array to store."""
         names = [item if isinstance(item, str) else self._stored(item) for item in inputs]
         output = f"{operator.lower()}_{len(self.nodes)}"
         self.nodes.append(helper.make_node(operator, names, [output], output, **attributes))
         return output
 
-    def _stored(self, array: Any) -> str:
+    def _stored(self, array: object) -> str:
         self.weights.append(numpy_helper.from_array(np.asarray(array), f"weight_{len(self.weights)}"))
         return str(self.weights[-1].name)
 
@@ -44,7 +44,7 @@ class _Writer:
         return self.node("Gemm", x, layer.weight, layer.bias, transB=1)
 
     def activation(self, expression: Expression, x: str) -> str:
-        def node(part: Expression, values: list[Any]) -> Any:
+        def node(part: Expression, values: list[object]) -> Any:
             if not any(isinstance(value, str) for value in values):
                 return evaluate(part, [])
             if part[0] == "max" and part[2] == "0":

@@ -171,7 +171,7 @@ def turned_over(subject: Subject, layers: int = 1) -> Finding | None:
     return refuted(reason, "orientation", x=x, y=y, radius=fmpq(1, 2**110), layer=layers)
 
 
-def extremes(expression: Expression, box: Box, apart: float, closed: bool = False) -> dict[str, Any]:
+def extremes(expression: Expression, box: Box, apart: float, closed: bool = False) -> dict[str, object]:
     """Two points x and y of the box, or of its closure, between which the expression seems to grow this much."""
     rows = [list(map(points.rational_of, row)) for row in sample(box, 64, np.random.default_rng(0))]
     if len(box) == 1:

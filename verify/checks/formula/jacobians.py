@@ -27,7 +27,7 @@ MARGIN = fmpq(1, 1024)
 CUSP_DEPTH = 6  # of the halvings, from which a curve is suspected of having a cusp
 
 
-def _univalence(signs: Signs, subject: Subject) -> dict[str, Any] | None:
+def _univalence(signs: Signs, subject: Subject) -> dict[str, object] | None:
     """A left inverse R of the mean Jacobian, and Perron weights in which I − RJ is a contraction."""
     with signs.trying():
         ends = np.array(
@@ -49,7 +49,7 @@ def _univalence(signs: Signs, subject: Subject) -> dict[str, Any] | None:
     return None
 
 
-def _monotone_output(signs: Signs, subject: Subject, box: Box) -> dict[str, Any] | None:
+def _monotone_output(signs: Signs, subject: Subject, box: Box) -> dict[str, object] | None:
     """A curve passes through a cusp without a collision if one of its coordinates is strictly monotone there."""
     for output in subject.outputs[:MAX_OUTPUTS]:
         if points.sampled_sign(derivative(signs.resolved(output, box).branches[0]), box[0]):

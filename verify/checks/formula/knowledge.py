@@ -1,6 +1,6 @@
 """The state of an elimination: the expressions whose values follow from a map's output."""
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from typing import Any
 
 from verify.certificates import proof
@@ -33,17 +33,17 @@ class Knowledge:
         self.names = structure.named(self.known)
         self.steps: list[dict[str, Any]] = []
         self.notes: list[str] = []
-        self.tried: set[Any] = set()
+        self.tried: set[Hashable] = set()
 
     @property
-    def evidence(self) -> dict[str, Any]:
+    def evidence(self) -> dict[str, object]:
         return {"defined": self.defined, "steps": list(self.steps)}
 
     @property
     def is_solved(self) -> bool:
         return all(variable(axis) in self.names for axis in range(len(self.box)))
 
-    def first_time(self, *key: Any) -> bool:
+    def first_time(self, *key: Hashable) -> bool:
         is_new = key not in self.tried
         self.tried.add(key)
         return is_new
@@ -60,7 +60,7 @@ class Knowledge:
     def text(self, expression: Expression) -> str:
         return structure.text(expression, self.subject)
 
-    def learn(self, expression: Expression, note: str, **step: Any) -> None:
+    def learn(self, expression: Expression, note: str, **step: object) -> None:
         self.names.setdefault(expression, variable(len(self.known)))
         self.known.append(expression)
         self.steps.append(step)

@@ -1,7 +1,6 @@
 """From findings about a formula to proposals."""
 
 from collections.abc import Sequence
-from typing import Any
 
 from verify.certificates import certificate, exact, proof
 from verify.checks.findings import Finding
@@ -25,9 +24,9 @@ def discontinuity(subject: Subject, rule: str) -> Finding | None:
     return Finding("refuted", proof(rule, proof=found.proof), reason)
 
 
-def evidence_fields(subject: Subject | None, found: Finding) -> dict[str, Any]:
+def evidence_fields(subject: Subject | None, found: Finding) -> dict[str, object]:
     """What the report shows of a finding: its steps, its pair of inputs and a picture."""
-    fields: dict[str, Any] = {"steps": list(found.steps)} if found.steps else {}
+    fields: dict[str, object] = {"steps": list(found.steps)} if found.steps else {}
     marked: list[float] = []
     if found.witness:
         fields["witness"] = {name: list(map(exact, point)) for name, point in zip("xy", found.witness, strict=True)}

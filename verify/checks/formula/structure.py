@@ -80,7 +80,7 @@ def factorisation(
     return {"outer": list(outer), "inner_defined": definedness(signs, Subject(inner, subject.box)), "equal": equal}
 
 
-def definedness(signs: Signs, subject: Subject) -> list[Any]:
+def definedness(signs: Signs, subject: Subject) -> list[object]:
     return [signs.defined(output, subject.box).hint for output in subject.outputs]
 
 

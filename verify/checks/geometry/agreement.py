@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 from flint import ctx
+from numpy.typing import ArrayLike
 
 from verify.certificates import Certificate, certificate, encode, proof
 from verify.checks.geometry.spaces import Space
@@ -25,7 +26,7 @@ class Equation:
     name: str
     left: Term
     right: Term
-    samples: Sequence[Sequence[Any]]
+    samples: Sequence[Sequence[object]]
 
 
 @dataclass(frozen=True)
@@ -40,20 +41,20 @@ class Comparison:
     certificate: Certificate | None
     outcome: str
     errors: Sequence[float] = ()
-    witness: Sequence[Any] | None = None
+    witness: Sequence[object] | None = None
 
-    def proposal(self, id: str, note: str, **fields: Any) -> Proposal:
+    def proposal(self, id: str, note: str, **fields: object) -> Proposal:
         """`note` says what the terms and the samples stand for."""
         return Proposal(id, sentence(self.statement, note), self.outcome, self.certificate, fields=fields)
 
 
-def numbers(value: Any) -> Any:
+def numbers(value: object) -> Any:
     """An array or number as nested lists that a certificate spells exactly."""
     array = np.asarray(value)
     return (array if array.dtype == object else array.astype(float)).tolist()
 
 
-def constant(value: Any) -> Term:
+def constant(value: ArrayLike) -> Term:
     return ["constant", numbers(value)]
 
 

@@ -79,7 +79,7 @@ def _euclidean(operation: str, generator: np.random.Generator) -> Iterator[Argum
         }
 
 
-def _from_regions(operation: str, generator: np.random.Generator) -> list[list[Any]]:
+def _from_regions(operation: str, generator: np.random.Generator) -> list[list[object]]:
     sampler = Sampler(OPERATIONS[operation], DTYPES["float64"], int(generator.integers(2**32)))
     regions = [region for region in sampler.regions if region.theme in WELL_CONDITIONED]
     draws = [draw for region in regions for batch in sampler.draws(region)[:2] for draw in batch]
@@ -88,7 +88,7 @@ def _from_regions(operation: str, generator: np.random.Generator) -> list[list[A
 
 def sample_arguments(
     operation: str, generator: np.random.Generator, drawn: dict[str, list[Arguments]]
-) -> list[list[Any]]:
+) -> list[list[object]]:
     """Arguments for an operation, chosen by its parameters' names. `drawn` keeps each manifold's points for reuse."""
     prefix = "poincare" if operation == "hyperboloid.from_ball" else operation.partition(".")[0]
     if prefix not in (*LAID_OUT, "matrix", "layer"):
@@ -99,7 +99,7 @@ def sample_arguments(
     return [[each[name] for name in names] for each in drawn.get(prefix) or _euclidean(operation, generator)]
 
 
-def against(name: str, function: Callable[..., Array], term: Term, inputs: Sequence[Sequence[Any]]) -> Equation:
+def against(name: str, function: Callable[..., Array], term: Term, inputs: Sequence[Sequence[object]]) -> Equation:
     """That the reference's outputs, listed after each sample's inputs, are the values of the term."""
     return Equation(name, argument(len(inputs[0])), term, [[*sample, function(*sample)] for sample in inputs])
 

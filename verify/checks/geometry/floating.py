@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from functools import cache
-from typing import Any
 
 import numpy as np
 from flint import arb, ctx
@@ -47,7 +46,7 @@ class Ray:
         exp, log = (oracle.operation(f"{self.space.name}.{name}") for name in ("exp", "log"))
         second = log if self.order == "log-exp" else exp
 
-        def relative_condition(x: Any, v: Any, *c: arb) -> arb:
+        def relative_condition(x: object, v: object, *c: arb) -> arb:
             argument = np.array(exp(*self.space.based(x, v), *c) if second is log else v, dtype=object)
             result = oracle.flatten(second(*self.space.based(x, argument.tolist()), *c))
             step, size = arb(2) ** (-ctx.prec // 2), max(abs(entry).mid() for entry in argument.flat)

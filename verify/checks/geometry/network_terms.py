@@ -17,7 +17,7 @@ def _chain(parts: Any, x: Term) -> Term:
     return reduce(lambda value, part: value if part is None else term(part, value), parts, x)
 
 
-def _activated(layers: Any, activation: nets.Activation) -> list[Any]:
+def _activated(layers: Any, activation: nets.Activation) -> list[object]:
     return [part for layer in layers for part in (layer, activation)]
 
 
@@ -41,7 +41,7 @@ def _linear(weight: Array, x: Term) -> Term:
     return term(nets.Affine(weight, np.zeros(len(weight))), x)
 
 
-def term(network: Any, x: Term) -> Term:
+def term(network: object, x: Term) -> Term:
     """The term for `network(x)` on one sample."""
     match network:
         case nets.Activation():

@@ -3,17 +3,20 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import TypeVar
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from verify import oracle, reference
 from verify.audit.declaration import Geometry
 from verify.audit.operations import GEOMETRIES
 from verify.reference.arrays import Array
 
+T = TypeVar("T")
 
-def true_value(function: Callable[..., Any], *arguments: Any) -> Array:
+
+def true_value(function: Callable[..., object], *arguments: ArrayLike) -> Array:
     """An oracle function at exact floats, rounded to float64."""
     value = oracle.evaluate(function, [np.asarray(argument, float).tolist() for argument in arguments], digits=17)
     return np.array(value, dtype=object).astype(float)
@@ -53,14 +56,14 @@ class Space:
     def has(self, operation: str) -> bool:
         return f"{self.name}.{operation}" in oracle.operations()
 
-    def based(self, *arguments: Any) -> tuple[Any, ...]:
+    def based(self, *arguments: T) -> tuple[T, ...]:
         """The arguments without the first, the base point, if this is a group: its maps are at the identity."""
         return arguments[self.manifold.group :]
 
-    def true(self, operation: str, *arguments: Any) -> Array:
+    def true(self, operation: str, *arguments: ArrayLike) -> Array:
         return true_value(oracle.operation(f"{self.name}.{operation}"), *self.based(*arguments), *self.curvature)
 
-    def rounded(self, operation: str, *arguments: Any) -> Array:
+    def rounded(self, operation: str, *arguments: ArrayLike) -> Array:
         """The reference's value, in the dtype of the arguments."""
         function = getattr(getattr(reference, self.name), operation)
         return np.asarray(function(*self.based(*arguments), *self.curvature))

@@ -86,7 +86,7 @@ def monotony(expression: Expression, interval: Interval) -> Proof | None:
     return None if flat or min(-low, high) > 1e-9 else prove_monotone(expression, interval)
 
 
-def _by_derivative(expression: Expression, interval: Interval, cuts: set[fmpq]) -> dict[str, Any] | None:
+def _by_derivative(expression: Expression, interval: Interval, cuts: set[fmpq]) -> dict[str, object] | None:
     inside = sorted(cut for cut in {*cuts, *knots(expression)} if cut in interval.interior())
     ranges = [_slope_range(expression, piece) for piece in interval.split(*inside)]
     if None in ranges:
@@ -94,7 +94,7 @@ def _by_derivative(expression: Expression, interval: Interval, cuts: set[fmpq]) 
     return {"slopes": hull(filter(None, ranges)), "proof": proof("slopes-by-derivative", cuts=inside)}
 
 
-def _by_monotony(expression: Expression, interval: Interval, low: float, high: float) -> dict[str, Any] | None:
+def _by_monotony(expression: Expression, interval: Interval, low: float, high: float) -> dict[str, object] | None:
     unit = 2.0 ** np.floor(np.log2(max(abs(low), abs(high)) * SLACK / 2))
     ends = to_fmpq(float((np.ceil(low / unit) - 2) * unit)), to_fmpq(float((np.floor(high / unit) + 2) * unit))
     proofs = [prove_monotone(tilted(expression, end), interval) for end in ends]
@@ -103,7 +103,7 @@ def _by_monotony(expression: Expression, interval: Interval, low: float, high: f
 
 
 @lru_cache(maxsize=256)
-def _slopes(expression: Expression, interval: Interval) -> dict[str, Any] | None:
+def _slopes(expression: Expression, interval: Interval) -> dict[str, object] | None:
     low, high = sampled_slopes(expression, interval)
     size = max(abs(low), abs(high))
     attempts: list[Callable[[], dict[str, Any] | None]] = [
@@ -124,6 +124,6 @@ def _slopes(expression: Expression, interval: Interval) -> dict[str, Any] | None
     return best and best[1]
 
 
-def slope_evidence(layer: Layer, box: Box) -> dict[str, Any] | None:
+def slope_evidence(layer: Layer, box: Box) -> dict[str, object] | None:
     """What the kernel's `layer_slopes` needs for a one-variable layer on this box."""
     return _slopes(layer["expression"], proper([hull(box)])[0]) if layer.op == "activation" else {}

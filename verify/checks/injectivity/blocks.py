@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from itertools import combinations, islice, product
-from typing import Any
 
 import numpy as np
 import scipy
@@ -29,9 +28,9 @@ MAX_RADIAL_INPUTS = 2**16
 HALF_LINES = Interval(ZERO, INFINITY, True, False), Interval(-INFINITY, ZERO, False, True)
 
 
-def _monotone_cover(expression: Any, box: Box) -> list[dict[str, Any]] | None:
+def _monotone_cover(expression: object, box: Box) -> list[dict[str, object]] | None:
     """Intervals of strict monotonicity that hold every side, the widest that are easily had."""
-    cover: dict[Interval, Any] = {}
+    cover: dict[Interval, object] = {}
     for side in sorted(set(box)):
         if any(interval.includes(side) for interval in cover):
             continue

@@ -1,9 +1,9 @@
 """A linear readout after which a ReLU network of few inputs is strictly monotone, and cells that show it."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
+from flint import fmpq
 
 from verify.checks.findings import Finding, attempt, checked, proved
 from verify.kernel.core import Context
@@ -22,7 +22,7 @@ ROUNDS = 30
 RIDGE = 0.5
 
 
-def _floats(rows: Sequence[Sequence[Any]]) -> Floats:
+def _floats(rows: Sequence[Sequence[fmpq]]) -> Floats:
     return np.array([[to_float(entry) for entry in row] for row in rows])
 
 

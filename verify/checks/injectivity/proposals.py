@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import Any
 
 from verify.certificates import certificate, exact
 from verify.checks import formula
@@ -43,7 +42,7 @@ def _claim(graph: Graph, box: Box, *notes: str) -> str:
 
 
 def _proposal(name: str, claim: str, graph: Graph, box: Box, found: Finding) -> Proposal:
-    fields: dict[str, Any] = {"steps": list(found.steps)} if found.steps else {}
+    fields: dict[str, object] = {"steps": list(found.steps)} if found.steps else {}
     if found.witness:
         fields["witness"] = {axis: list(map(exact, point)) for axis, point in zip("xy", found.witness, strict=True)}
     elif found.near:

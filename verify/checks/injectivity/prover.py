@@ -1,7 +1,7 @@
 """Proving a layer graph injective on a box: by which rule, and from which of its parts."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -65,12 +65,12 @@ class Prover:
     def __init__(self, seed: int, collide: Collide) -> None:
         self.collide = collide
         self.rng = np.random.default_rng(seed)
-        self.memory: dict[Any, tuple[Map, Finding | None]] = {}
+        self.memory: dict[Hashable, tuple[Map, Finding | None]] = {}
         # Refutations that the search for a proof came across.
-        self.stumbled: dict[Any, Finding] = {}
+        self.stumbled: dict[Hashable, Finding] = {}
 
     @staticmethod
-    def key(graph: Map, box: Box) -> Any:
+    def key(graph: Map, box: Box) -> Hashable:
         return graph.inputs, tuple((id(layer.fields), layer.sources) for layer in graph.layers), tuple(box)
 
     def remember(self, task: str, graph: Map, box: Box, search: Callable[[], Finding | None]) -> Finding | None:
@@ -184,7 +184,7 @@ class Prover:
         reason = "The output holds the input itself." if kept else "The output gives back the input, part by part."
         return proved(reason, "recovery", lemmas=lemmas)
 
-    def recovery_lemmas(self, state: Recovery, done: set[int]) -> Iterator[dict[str, Any]]:
+    def recovery_lemmas(self, state: Recovery, done: set[int]) -> Iterator[dict[str, object]]:
         graph = state.graph
         for stop in range(len(graph.layers) - 1, 0, -1):
             layer = graph.layers[stop - 1]

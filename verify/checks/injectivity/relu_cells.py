@@ -120,7 +120,7 @@ class CellSearch:
         if self.careful:
             free = {k for k in free if self.residues((k,)) * basis}
         self.add_clause(self.walls + active + [~k for k in inactive], list(free))
-        tree: list[Any] = [len(self.clauses) - 1]
+        tree: list[object] = [len(self.clauses) - 1]
         for row in [k for k in self.clauses[-1][1] if k not in inactive]:
             rest = see(basis, self.residues((row,))) if self.careful else basis
             tree.append(self.node([*active, row], inactive, rest, rest.ncols() if self.careful else missing - 1))

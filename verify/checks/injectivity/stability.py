@@ -35,7 +35,7 @@ def _shortened(value: fmpq, sign: int) -> fmpq:
     return short(size * (1 + sign * 1e-12), sign)
 
 
-def _own_gain(layer: Layer, box: Box) -> tuple[fmpq, dict[str, Any]] | None:
+def _own_gain(layer: Layer, box: Box) -> tuple[fmpq, dict[str, object]] | None:
     if layer.op in MATRIX:
         whole = layer.op == "conv" and layer.widths[0] <= SMALL_CONVOLUTION
         small, shared = (alone(layer), 1) if whole else patch_map(layer)
@@ -97,7 +97,7 @@ def one_neuron_block(graph: Map, box: Box) -> OneNeuron | None:
     return read_one_neuron(graph, box, Context(steps=20_000_000)) if units == [1] else None
 
 
-def _slopes(layer: Layer, box: Box) -> tuple[Interval, dict[str, Any]] | None:
+def _slopes(layer: Layer, box: Box) -> tuple[Interval, dict[str, object]] | None:
     evidence = slope_evidence(layer, box)
     return (read_interval(evidence["slopes"]), evidence) if evidence else None
 

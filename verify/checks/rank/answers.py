@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import pairwise
-from typing import Any
 
 from verify.certificates import certificate, proof
 from verify.checks.rank import counting
@@ -27,7 +26,7 @@ def is_informative(bounds: Range) -> bool:
     return bool(2 * (bounds.high - bounds.low) < 1)
 
 
-def sampled_probability(events: int, samples: int, confidence: float = CONFIDENCE) -> dict[str, Any]:
+def sampled_probability(events: int, samples: int, confidence: float = CONFIDENCE) -> dict[str, object]:
     low, high = clopper_pearson(events, samples, confidence)
     counts = {"estimate": events / samples, "events": events, "samples": samples, "confidence": confidence}
     return {"exact": None, "low": low, "high": high, **counts}

@@ -63,7 +63,7 @@ def closure_of_image(graph: Graph, seed: int) -> Image:
     """The standard space that the readout fills, after layers that are onto with a section."""
     signs = Signs()
     start, before = onto_prefixes(graph, [LINE], seed, retract=True)[0]
-    evidence: dict[str, Any] = {"start": start, "before": before}
+    evidence: dict[str, object] = {"start": start, "before": before}
     if start == len(graph.layers):
         return Image([str(LINE)], evidence)
     last = graph.part(start)

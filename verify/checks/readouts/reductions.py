@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from fractions import Fraction
-from typing import Any
 
 import numpy as np
 from scipy import linalg
@@ -37,7 +36,7 @@ MAX_PARTS = 1000
 MAX_REPEATS = 12  # of a closed curve, within the period of its sines and cosines
 
 
-def _reduced(kind: str, claim: Claim, found: Finding, reason: str, **evidence: Any) -> Finding:
+def _reduced(kind: str, claim: Claim, found: Finding, reason: str, **evidence: object) -> Finding:
     rule = f"{kind}-{'' if found.verdict == 'proved' else 'no-'}{claim.name}"
     return replace(found, proof=proof(rule, **evidence), reason=f"{reason} {found.reason}", witness=None, near=None)
 
@@ -67,7 +66,7 @@ def by_product(claim: Claim, decide: Decide, subject: Subject, seed: int) -> Fin
     return _reduced("product", claim, whole, "It is a product of maps on separate inputs.", proofs=proofs)
 
 
-def equivalents(signs: Signs, subject: Subject) -> Iterator[tuple[Subject, dict[str, Any]]]:
+def equivalents(signs: Signs, subject: Subject) -> Iterator[tuple[Subject, dict[str, object]]]:
     """Simpler maps that differ from this one by a homeomorphism of the image, each with the evidence for that."""
     if len(subject.outputs) == 1:
         return

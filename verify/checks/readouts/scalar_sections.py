@@ -85,8 +85,8 @@ def _basin(signs: Signs, expression: Expression, interval: Interval, run: Run, s
 
 
 def _lowest(
-    signs: Signs, g: Expression, interval: Interval, run: Interval, rising: int, basin: Interval | None, end: Any
-) -> dict[str, Any]:
+    signs: Signs, g: Expression, interval: Interval, run: Interval, rising: int, basin: Interval | None, end: object
+) -> dict[str, object]:
     """The evidence that g goes as low on the run, and the basin at its low `end`, as it does anywhere."""
     if isinstance(end, Infinity):
         with signs.trying(1 / 4):
@@ -151,7 +151,7 @@ def folds_apart(signs: Signs, expression: Expression, interval: Interval, runs: 
 
 def _missed(
     signs: Signs, expression: Expression, interval: Interval, window: Interval, folds: Sequence[Fold]
-) -> dict[str, Any]:
+) -> dict[str, object]:
     """A point whose value is above, or below, all those in the window."""
     centres = [fold[1] for fold in folds]
     probes = sorted([*_probes(interval), *centres], key=abs)
@@ -202,7 +202,7 @@ def endless_folds(signs: Signs, expression: Expression, interval: Interval) -> F
     raise NotFound
 
 
-def _far_folds(signs: Signs, wave: Expression, phases: Sequence[Expression], end: Infinity) -> dict[str, Any]:
+def _far_folds(signs: Signs, wave: Expression, phases: Sequence[Expression], end: Infinity) -> dict[str, object]:
     """Three phases of which the middle one has the greatest value, in every period of a tail."""
     for start, middle in product((16, 1024), (4, 8, 2, 6, 3, 5, 7, 9)):
         a, b, c = phases[middle - 2 : middle + 3 : 2]

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from functools import partial
-from typing import Any
 
 import numpy as np
 from flint import fmpq
@@ -82,7 +81,7 @@ def _scalar_guesses(subject: Subject, seed: int) -> Iterator[Guess]:
     yield partial(scalar_sections.folds_apart, Signs(), expression, interval, runs)
 
 
-def _on_part(subject: Subject, part: Interval, seed: int, reason: str, **evidence: Any) -> Finding | None:
+def _on_part(subject: Subject, part: Interval, seed: int, reason: str, **evidence: object) -> Finding | None:
     found = decide(structure.graph_of(subject), [part], seed)
     if found is None or found.verdict != "proved":
         return None
@@ -122,7 +121,7 @@ def _one_side(subject: Subject, run: Run, seed: int) -> Finding | None:
     return None
 
 
-def _same_images(signs: Signs, subject: Subject, moved: Sequence[Expression], into: Box) -> dict[str, Any]:
+def _same_images(signs: Signs, subject: Subject, moved: Sequence[Expression], into: Box) -> dict[str, object]:
     equal = equality(signs, subject.at(moved), subject.outputs, subject.box)
     return {
         "equal": equal,

@@ -48,7 +48,7 @@ def monotonicity(signs: Signs, expression: Expression, interval: Interval, stric
     return evidence(signs, sign or -1)
 
 
-def _piece(signs: Signs, goal: Goal, inside: Interval, resolved: Resolved) -> dict[str, Any]:
+def _piece(signs: Signs, goal: Goal, inside: Interval, resolved: Resolved) -> dict[str, object]:
     return {"kinks": resolved.hints, "branches": [_branch(signs, goal, inside, item) for item in resolved.branches]}
 
 
@@ -71,7 +71,7 @@ def prove_monotone(expression: Expression, interval: Interval | str) -> Proof:
     return proof("derivative-sign", **monotonicity(Signs(), read_expression(expression, 1), read_interval(interval)))
 
 
-def divergence(signs: Signs, expression: Expression, end: Infinity) -> dict[str, Any]:
+def divergence(signs: Signs, expression: Expression, end: Infinity) -> dict[str, object]:
     """The evidence with which the kernel's `diverges` accepts that the expression tends to ±∞ at this end."""
     for start in (1, 16, 2**16):
         tail = points.tail(fmpq(start * end.sign), end)
@@ -92,7 +92,7 @@ def _leading_terms(signs: Signs, expression: Expression, tail: Interval) -> Iter
 
 def _diverging(
     signs: Signs, expression: Expression, leading: Expression, tail: Interval, end: Infinity
-) -> dict[str, Any]:
+) -> dict[str, object]:
     rest = subtract(expression, leading)
     other = rewriting.simplified(rest, [tail], signs)
     defined, shown = (signs.defined(item, [tail]).hint for item in (rest, other))
@@ -104,7 +104,7 @@ def _diverging(
     return evidence
 
 
-def _growth(signs: Signs, leading: Expression, tail: Interval, start: fmpq) -> dict[str, Any]:
+def _growth(signs: Signs, leading: Expression, tail: Interval, start: fmpq) -> dict[str, object]:
     """A small share of x·g′ at the start of the tail, which is to hold all along it."""
     rate = "*", "x1", derivative(leading)
     there = points.enclosure_at(rate, start)

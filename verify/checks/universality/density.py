@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from itertools import combinations
-from typing import Any
 
 from flint import fmpq
 
@@ -21,7 +20,7 @@ from verify.printing import show
 PROBES = [fmpq(k, 8) for k in (9, -7, 3, 0, 21, -19, 80, -80)]
 
 
-def passes(signs: Signs, activation: Expression) -> dict[str, Any]:
+def passes(signs: Signs, activation: Expression) -> dict[str, object]:
     defined = signs.defined(activation, [LINE]).hint
     for centre in [*PROBES, *map(points.rational_of, points.grid(LINE)[::16])]:
         window = [Interval(centre, centre + fmpq(1, 2**30))]
@@ -47,7 +46,7 @@ def _polynomials(signs: Signs, activation: Expression, tail: Interval) -> Iterat
         yield branch
 
 
-def _not_polynomial(signs: Signs, activation: Expression) -> dict[str, Any]:
+def _not_polynomial(signs: Signs, activation: Expression) -> dict[str, object]:
     for tail in (
         points.tail(start * end.sign, end) for start in (4 * ONE, 1024 * ONE) for end in (-INFINITY, INFINITY)
     ):
@@ -73,7 +72,7 @@ def _not_polynomial(signs: Signs, activation: Expression) -> dict[str, Any]:
     raise NotFound
 
 
-def _not_affine(activation: Expression) -> dict[str, Any]:
+def _not_affine(activation: Expression) -> dict[str, object]:
     for a, b in combinations(PROBES, 2):
         bend = "+", at(activation, [str(a)]), at(activation, [str(b)]), ("*", "-2", activation)
         if points.sign_at(bend, (a + b) / 2):
@@ -82,7 +81,7 @@ def _not_affine(activation: Expression) -> dict[str, Any]:
 
 
 @attempt
-def _rectifies(activation: Expression) -> dict[str, Any]:
+def _rectifies(activation: Expression) -> dict[str, object]:
     """Evidence that repeated layers of the activation can imitate a ReLU."""
     signs = Signs()
     for at_kink in (True, False):

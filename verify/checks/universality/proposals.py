@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 
@@ -48,7 +47,7 @@ def _lemma(proposal: Proposal | None, verdict: str = "proved") -> Proof | None:
 
 
 @attempt
-def _monotone(readout: Graph) -> dict[str, Any]:
+def _monotone(readout: Graph) -> dict[str, object]:
     if len(readout.layers) > 1:
         raise NotFound
     return monotonicity(Signs(), pointwise_function(readout.exact), LINE, strict=False)
@@ -87,7 +86,7 @@ class Derivation:
         self.features: list[Proposal] = []
         self.lifting: Proposal | None = None
         self.filling: Proposal | None = None
-        self.monotone: dict[str, Any] | None = None
+        self.monotone: dict[str, object] | None = None
         if model.features:
             self.features = injectivity.injectivity(model.features, model.domain, seed)
         if model.readout:
@@ -123,7 +122,7 @@ class Derivation:
                 name, claim(model), f"No rule knows {', '.join(unknown[:8])}. Leave it out with --from and --to."
             ), core
         if all(map(_lemma, hypotheses)):
-            evidence: dict[str, Any] = {"core": _lemma(core), "features": _lemma(next(iter(self.features), None))}
+            evidence: dict[str, object] = {"core": _lemma(core), "features": _lemma(next(iter(self.features), None))}
             evidence |= {
                 "readout": _lemma(self.lifting),
                 "covering": bool(self.lifting and self.lifting.id == "covering"),
@@ -169,7 +168,7 @@ class Derivation:
 
     def refutation(self, model: Architecture, name: str, found: Obstruction) -> Proposal:
         floor = "" if found.floor is None else f" Every model errs by at least {to_float(found.floor):.6g} on it."
-        fields: dict[str, Any] = {"repair": found.repair}
+        fields: dict[str, object] = {"repair": found.repair}
         fields |= {} if found.floor is None else {"floor": exact(found.floor)}
         if _rule(found) == "merging-features":
             shown = ("witness", "near_collision", "input_shape")

@@ -59,7 +59,7 @@ def _plans(wiring: Wiring) -> Iterator[list[Route]]:
         yield from map(list, islice(zip(*(routes(heads, order) for heads in parts), strict=False), MAX_TRIES))
 
 
-def _evidence(wiring: Wiring, plan: list[Route], after_norms: bool) -> dict[str, Any]:
+def _evidence(wiring: Wiring, plan: list[Route], after_norms: bool) -> dict[str, object]:
     """With `after_norms`, an activation straight after a normalisation approximates its cargo, not just hands it on."""
     cargo: dict[str, dict[int, set[int]]] = {"carry": defaultdict(set), "work": defaultdict(set)}
     for path, work in plan:

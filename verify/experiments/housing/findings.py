@@ -55,7 +55,7 @@ def model(name: str, runs: Sequence[Mapping[str, Any]]) -> Proposal:
         f"It has {about.description}." + " Its output starts at the median, where no ReLU cuts it off." * about.alive
     )
     reason += f" The interval is Student's at 95%, over {len(runs)} seeds."
-    fields: dict[str, Any] = {"runs": _column(runs)}
+    fields: dict[str, object] = {"runs": _column(runs)}
     if about.published:
         published = dict(zip(MEASURES, PUBLISHED[about.published], strict=True))
         found |= {f"published_{measure}": value for measure, value in published.items()}
@@ -75,7 +75,7 @@ def _cell(mean: Mean) -> str:
 
 
 def table(outcomes: Outcomes, data: Split, settings: Settings) -> Proposal:
-    rows: list[list[Any]] = [
+    rows: list[list[object]] = [
         [MODELS[name].title, *(_cell(intervals.mean(_column(runs, measure))) for measure in MEASURES)]
         for name, runs in outcomes.items()
     ]

@@ -145,7 +145,7 @@ def _blocks(x: Array) -> list[Array]:
     return [x[None, :, start : start + BLOCK] for start in range(0, x.shape[1], BLOCK)]
 
 
-def _health(network: Network, x: Array, feature_layers: int) -> dict[str, Any]:
+def _health(network: Network, x: Array, feature_layers: int) -> dict[str, object]:
     """A ReLU is dead if it is 0 on every training row. A layer of dead units passes no gradient back."""
     alive: dict[int, Array] = {}
     features = []

@@ -41,7 +41,7 @@ def read_family(network: Network) -> str:
     return family
 
 
-def read_rows(data: Any, context: Context, columns: int | None = None) -> Rows:
+def read_rows(data: object, context: Context, columns: int | None = None) -> Rows:
     tensor = context.tensor(data)
     height, width = tensor.shape
     require(columns in (None, width), f"expected a matrix with {columns} columns")
@@ -49,7 +49,7 @@ def read_rows(data: Any, context: Context, columns: int | None = None) -> Rows:
     return [tensor.values[row * width : (row + 1) * width] for row in range(height)]
 
 
-def read_vector(data: Any, context: Context, length: int) -> list[fmpq]:
+def read_vector(data: object, context: Context, length: int) -> list[fmpq]:
     require(context.tensor(data).shape == (length,), f"expected a vector of length {length}")
     context.spend(10 * length)
     return context.tensor(data).values

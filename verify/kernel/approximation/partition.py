@@ -109,7 +109,7 @@ class Comparison:
                 waiting += [self.half(cell, "0123456789".index(node), sign) for sign in (1, -1)]
         require(not waiting, "the partition leaves part of the box out")
 
-    def require_within(self, bound: fmpq, tree: Any) -> None:
+    def require_within(self, bound: fmpq, tree: object) -> None:
         if self.norm == "l1":
             mean = sum(self.error(cell)[0] / 2**cell.depth for cell in self.leaves(tree))
             require(bool(mean * self.volume + self.slack <= bound), "the integral of the error may exceed the bound")

@@ -37,7 +37,7 @@ def as_number(interval: Interval) -> Number:
     return interval.low if interval.is_point else interval.ball()
 
 
-def read_point(data: Any, box: Sequence[Interval], inputs: int, context: Context) -> list[fmpq]:
+def read_point(data: object, box: Sequence[Interval], inputs: int, context: Context) -> list[fmpq]:
     """A point of the box: a list of exact numbers, or a tensor."""
     context.spend(10 * inputs)
     shape = (len(data),) if isinstance(data, list) else context.tensor(data).shape
@@ -47,7 +47,7 @@ def read_point(data: Any, box: Sequence[Interval], inputs: int, context: Context
     return point
 
 
-def _bits(item: Any) -> int:
+def _bits(item: object) -> int:
     """The length of the exact numbers in an interval, a pair or the like."""
     return sum(map(_bits, item)) if isinstance(item, tuple) else item.height_bits() if isinstance(item, fmpq) else 0
 

@@ -52,7 +52,7 @@ def _require_outside(found: Range, stated: Range) -> None:
     require(bool(found.high < stated.low or stated.high < found.low), "the probability may be inside the range")
 
 
-def _require_monotone(activation: Any, evidence: Evidence, context: Context) -> None:
+def _require_monotone(activation: object, evidence: Evidence, context: Context) -> None:
     context.derive(MONOTONE(activation, str(LINE)), "proved", evidence["monotone"])
 
 

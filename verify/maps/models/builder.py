@@ -115,7 +115,7 @@ class Builder:
         zeros = np.zeros(length, np.float32)
         return self._absent.setdefault(id(zeros), zeros)
 
-    def add(self, op: str, sources: Sequence[int], shape: Sequence[int], /, **fields: Any) -> Signal:
+    def add(self, op: str, sources: Sequence[int], shape: Sequence[int], /, **fields: object) -> Signal:
         require_size(shape)
         shown = tuple(shape[1:] if len(shape) > 1 and shape[0] == 1 else shape)
         self.layers.append(
@@ -125,7 +125,7 @@ class Builder:
         self.starts.append(self.starts[-1] + math.prod(shape))
         return Signal(np.arange(*self.starts[-2:]).reshape(shape))
 
-    def layer(self, op: str, operands: Sequence[Operand], shape: Sequence[int], /, **fields: Any) -> Signal:
+    def layer(self, op: str, operands: Sequence[Operand], shape: Sequence[int], /, **fields: object) -> Signal:
         return self.add(op, [self.value(operand) for operand in operands], shape, **fields)
 
     def unknown(self, operator: str, operands: Sequence[Operand], shape: Sequence[int]) -> Signal:

@@ -38,7 +38,7 @@ class Call:
     def __getitem__(self, index: int) -> Any:
         return self.inputs[index] if index < len(self.inputs) else None
 
-    def get(self, name: str, default: Any = None) -> Any:
+    def get(self, name: str, default: object = None) -> Any:
         self.asked.add(name)
         return self.attributes.get(name, default)
 
@@ -47,7 +47,7 @@ class Call:
         given: list[int] | None = self.get(name) if self[index] is None else self[index].ravel().tolist()
         return given
 
-    def result(self, table: Mapping[str, Callable[["Call"], Any]]) -> Any:
+    def result(self, table: Mapping[str, Callable[["Call"], object]]) -> Any:
         """What the node computes. An attribute that nothing asked for could change that, so it makes it unknown."""
         found = table[self.operator](self)
         if self.attributes.keys() - self.asked - WITHOUT_EFFECT:

@@ -105,7 +105,7 @@ def _constant(attributes: dict[str, Any]) -> NDArray[Any]:
     return np.array(value, dtype)
 
 
-def _parts(item: Any) -> list[Any]:
+def _parts(item: object) -> list[object]:
     return [item.larger, item.smaller] if isinstance(item, Comparison) else item if isinstance(item, list) else [item]
 
 
@@ -187,16 +187,16 @@ class _Reader:
         pinned = isinstance(result, Signal) and any(name in names for names in self.boundaries.values())
         self.tensors[name] = self.builder.pin(result) if pinned else result
 
-    def operand(self, item: Any) -> Any:
+    def operand(self, item: object) -> Any:
         """The tensor as the builder takes it, with an unknown layer in place of a comparison that no `Where` takes."""
         if isinstance(item, Comparison):
             return self.builder.unknown("a comparison", (item.larger, item.smaller), item.shape)
         return widened(item) if isinstance(item, np.ndarray) else item
 
-    def kind(self, name: str, item: Any) -> int:
+    def kind(self, name: str, item: object) -> int:
         if isinstance(item, np.ndarray):
             return int(onnx.helper.np_dtype_to_tensor_dtype(item.dtype))
-        return self.kinds.get(name, 0)
+        return int(self.kinds.get(name, 0))
 
     def results(self, number: int, node: onnx.NodeProto) -> Sequence[Any]:
         """What stands for each output: an array, a signal, a comparison or a sequence of the first two."""

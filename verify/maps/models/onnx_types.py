@@ -17,7 +17,7 @@ class Type(NamedTuple):
     shape: tuple[int, ...] | None
 
 
-def standing_alone(node: onnx.NodeProto, inputs: Sequence[Any]) -> onnx.NodeProto:
+def standing_alone(node: onnx.NodeProto, inputs: Sequence[object]) -> onnx.NodeProto:
     """The node, with its inputs and outputs named by their places."""
     names = ["" if item is None else f"input {k}" for k, item in enumerate(inputs)]
     alone = helper.make_node(node.op_type, names, [f"output {k}" if x else "" for k, x in enumerate(node.output)])

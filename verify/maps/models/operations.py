@@ -151,7 +151,7 @@ def cumulative_product(builder: Builder, x: Signal, axis: int) -> Signal:
     return Signal(np.concatenate([product.wires for product in products], axis))
 
 
-def _along(builder: Builder, x: Signal, axis: int, matrix: Any) -> Signal:
+def _along(builder: Builder, x: Signal, axis: int, matrix: object) -> Signal:
     y = linear(builder, Signal(np.moveaxis(x.wires, axis, -1)), matrix)
     return Signal(np.moveaxis(y.wires, -1, axis))
 
@@ -193,7 +193,7 @@ def interpolate(builder: Builder, x: Signal, axis: int, size: int, factor: Fract
     return _along(builder, x, axis, matrix)
 
 
-def blockwise(builder: Builder, op: str, x: Signal, axes: Sequence[int], **fields: Any) -> Signal:
+def blockwise(builder: Builder, op: str, x: Signal, axes: Sequence[int], **fields: object) -> Signal:
     """A softmax or a normalisation over some axes."""
     rows, lengths = _last(x, axes)
     if op == "softmax" and (rows.wires == MASKED).any():
@@ -220,20 +220,24 @@ def per_channel(x: Signal, vector: Any, default: int) -> Any:
     return default if vector is None else vector.reshape(-1, *(1,) * (len(x.shape) - 2))
 
 
-def layer_norm(builder: Builder, op: str, x: Signal, first: int, epsilon: float, weight: Any, bias: Any) -> Signal:
+def layer_norm(
+    builder: Builder, op: str, x: Signal, first: int, epsilon: float, weight: object, bias: object
+) -> Signal:
     """`layer_norm` or `rms_norm` over the axes from `first` on."""
     constants(weight, bias)
     y = blockwise(builder, op, x, range(first % len(x.shape), len(x.shape)), epsilon=epsilon)
     return pointwise.scale(builder, y, 1 if weight is None else weight, 0 if bias is None else bias)
 
 
-def group_norm(builder: Builder, x: Signal, groups: int, epsilon: float, weight: Any, bias: Any) -> Signal:
+def group_norm(builder: Builder, x: Signal, groups: int, epsilon: float, weight: object, bias: object) -> Signal:
     constants(weight, bias)
     y = blockwise(builder, "layer_norm", x.reshape(x.shape[0], groups, -1), [2], epsilon=epsilon).reshape(*x.shape)
     return pointwise.scale(builder, y, per_channel(x, weight, 1), per_channel(x, bias, 0))
 
 
-def batch_norm(builder: Builder, x: Signal, weight: Any, bias: Any, mean: Any, variance: Any, epsilon: float) -> Signal:
+def batch_norm(
+    builder: Builder, x: Signal, weight: object, bias: object, mean: object, variance: Any, epsilon: float
+) -> Signal:
     """With stored statistics, as in inference. The square root stays exact."""
     constants(weight, bias, mean, variance)
     if not (variance.astype(float) > -epsilon).all():
@@ -276,7 +280,7 @@ class Window:
             pads[axes + axis] += over if start < end and over < self.strides[axis] else 0
         return replace(self, pads=pads)
 
-    def slide(self, builder: Builder, op: str, x: Signal, channels: int, **fields: Any) -> Signal:
+    def slide(self, builder: Builder, op: str, x: Signal, channels: int, **fields: object) -> Signal:
         if len(x.shape) != len(self.kernel) + 2 or x.shape[0] > MAX_ROWS:
             raise Unsupported
         if min(self.places(x.shape[2:])) < 1:

@@ -29,7 +29,7 @@ SOFTPLUS_NOTE = (
 )
 
 
-def number(value: Any) -> str:
+def number(value: object) -> str:
     """A finite scalar as an expression."""
     scalar = np.asarray(value).reshape(-1)[:1].tolist()[0]
     if not isinstance(scalar, Fraction) and not math.isfinite(scalar):
@@ -47,7 +47,7 @@ def broadcast(x: Signal, *others: Operand) -> Signal:
     return Signal(np.broadcast_to(x.wires, shape))
 
 
-def cycle(shape: tuple[int, ...], *constants: Any) -> tuple[list[NDArray[Any]], int]:
+def cycle(shape: tuple[int, ...], *constants: object) -> tuple[list[NDArray[Any]], int]:
     """Constants that broadcast to the shape, as the shortest vectors and `repeat` that a layer's fields allow."""
     arrays = [np.asarray(constant) for constant in constants]
     arrays = [array.reshape((1,) * (len(shape) - array.ndim) + array.shape) for array in arrays]
@@ -113,7 +113,7 @@ def _shared(builder: Builder, operands: list[Operand]) -> tuple[Signal, list[Exp
     return root, [chains[id(operand)][value] if id(operand) in chains else number(operand) for operand in operands]
 
 
-def reciprocal(constant: Any) -> NDArray[np.object_]:
+def reciprocal(constant: object) -> NDArray[np.object_]:
     values = np.asarray(constant)
     if not np.isfinite(values.astype(float)).all() or (values == 0).any():
         raise InputError("a constant divisor is zero, NaN or infinite")
@@ -189,7 +189,7 @@ def _at(expression: Expression, argument: Expression) -> Expression:
     return substitute(expression, {X: argument})
 
 
-def where(builder: Builder, condition: Any, a: Operand, b: Operand) -> Signal:
+def where(builder: Builder, condition: object, a: Operand, b: Operand) -> Signal:
     """A fixed choice between entries, or a function of one value that switches continuously at a threshold."""
     if isinstance(condition, np.ndarray):
         return Signal(np.where(condition, builder.wires(a), builder.wires(b)))

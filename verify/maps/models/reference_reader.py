@@ -20,7 +20,7 @@ from verify.maps.numeric import Floats
 from verify.reference.activation import PARAMETER_COUNTS
 
 
-def is_reference(subject: Any) -> bool:
+def is_reference(subject: object) -> bool:
     """Whether it computes what a reference network does, which a subclass with a `__call__` of its own need not."""
     if not (is_dataclass(subject) and callable(subject)):
         return False
@@ -59,13 +59,13 @@ class _Reader:
         self.builder.name, self.builder.kind = f"layer {self.count}", kind
         return self.builder
 
-    def chain(self, x: Signal, *parts: Any) -> Signal:
+    def chain(self, x: Signal, *parts: object) -> Signal:
         for part in parts:
             x = x if part is None else self.read(part, x)
         return x
 
     @staticmethod
-    def dense(builder: Builder, x: Signal, *weights: Any) -> Signal:
+    def dense(builder: Builder, x: Signal, *weights: object) -> Signal:
         """A matrix, and a bias if one is given, that training may choose freely."""
         own = [np.array(array) for array in weights]
         builder.parameters, builder.trained = [*builder.parameters, *own], True
@@ -116,7 +116,7 @@ class _Reader:
         sums = [("/", ("+", ("*", left, a), ("*", right, b)), below) for a, b in zip(xs, bs, strict=True)]
         return self.label("Möbius bias").layer("formula", [y], y.shape, expressions=sums)
 
-    def read(self, part: Any, x: Signal) -> Signal:
+    def read(self, part: object, x: Signal) -> Signal:
         if not is_reference(part):
             return self.function(part, x)
         match part:
@@ -203,7 +203,7 @@ def _run(network: Any, rows: Any, dtype: str) -> Any:
     return None if dtype == "bfloat16" else np.asarray(_flat_call(network, rows.astype(dtype)), np.float64)
 
 
-def _observe(network: Any, output: Signal | None, rows: Floats) -> list[Observation]:
+def _observe(network: object, output: Signal | None, rows: Floats) -> list[Observation]:
     """A network shows nothing but its output."""
     if output is None:
         return []
@@ -213,7 +213,7 @@ def _observe(network: Any, output: Signal | None, rows: Floats) -> list[Observat
     ]
 
 
-def _own_spaces(network: Any, inputs: int, outputs: int) -> dict[str, str]:
+def _own_spaces(network: object, inputs: int, outputs: int) -> dict[str, str]:
     """The `domain` and the `space` that a network between manifolds is made for, as users would type them."""
     if isinstance(network, reference.HyperbolicNetwork | reference.MobiusNetwork):
         return {name: f"ball({size}, c={number(network.c)})" for name, size in (("domain", inputs), ("space", outputs))}
@@ -223,7 +223,7 @@ def _own_spaces(network: Any, inputs: int, outputs: int) -> dict[str, str]:
     return {}
 
 
-def read_reference(network: Any, request: Request) -> Graph:
+def read_reference(network: object, request: Request) -> Graph:
     """A part that is a plain function, such as a user's own feature map, becomes an unknown layer."""
     shape = request.shape or (None if _inputs(network) else request.domain_shape)
     inputs = math.prod(shape) if shape else _inputs(network) or isinstance(network, reference.Activation)

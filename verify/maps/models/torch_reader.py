@@ -36,7 +36,7 @@ def _named_modules(subject: Subject) -> dict[str, torch.nn.Module]:
     return dict(owner.named_modules()) if isinstance(owner, torch.nn.Module) else {}
 
 
-def _tensor(state: State, values: Any) -> torch.Tensor:
+def _tensor(state: State, values: object) -> torch.Tensor:
     """In the type of the subject's weights, and on their device."""
     floats = [tensor for tensor in state.tensors if tensor.is_floating_point()]
     like = next((tensor for tensor in floats if isinstance(tensor, torch.nn.Parameter)), floats[0] if floats else None)

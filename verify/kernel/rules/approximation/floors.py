@@ -57,7 +57,7 @@ def _target(statement: Statement, inputs: int, context: Context) -> tuple[Expres
     return target, box * (inputs // len(box))
 
 
-def _require_apart(first: Interval, second: Interval, floor: Any) -> None:
+def _require_apart(first: Interval, second: Interval, floor: object) -> None:
     """No single number is nearer than `floor` to a value in each interval."""
     require(bool(abs(first - second).low >= 2 * rational(floor)), "the target's values may be too close together")
 

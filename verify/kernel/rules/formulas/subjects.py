@@ -62,7 +62,7 @@ def read_part(data: Any, box: Box) -> list[Interval]:
     return sides
 
 
-def restricted(subject: Subject, data: Any) -> Subject:
+def restricted(subject: Subject, data: object) -> Subject:
     """The map on a box within its domain, in the variables whose sides are not single points."""
     sides = read_part(data, subject.box)
     free = [axis for axis, side in enumerate(sides) if not side.is_point]

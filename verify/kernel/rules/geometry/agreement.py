@@ -15,7 +15,7 @@ from verify.kernel.rules.geometry.terms import apply, evaluate, precision, read_
 AGREEMENT = Claim("agreement", ("equations", "tolerance"))
 
 
-def _largest(value: Any) -> arb:
+def _largest(value: object) -> arb:
     largest = arb(0)
     for entry in oracle.flatten(value):
         largest = largest.max(abs(entry))

@@ -62,7 +62,7 @@ def _quadric(sign: str, cos: str, sin: str, context: Context) -> None:
 
 def _reduced(word: Word) -> Word:
     """The product with S S⁻¹, S⁻¹ S, exp log and log exp cancelled."""
-    letters: list[Any] = []
+    letters: list[object] = []
     for factor in word:
         parts = [factor]
         if isinstance(factor, tuple):

@@ -72,12 +72,12 @@ PLUMBING: Mapping[str, Callable[..., Value]] = {
 }
 
 
-def precision(evidence: Mapping[str, Any]) -> Any:
+def precision(evidence: Mapping[str, object]) -> Any:
     """A context manager for the number of bits that the evidence asks for."""
     return ctx.workprec(integer(evidence["precision"], 64, MAX_PRECISION))
 
 
-def read_value(data: Any, context: Context, axes: int = 2) -> Value:
+def read_value(data: object, context: Context, axes: int = 2) -> Value:
     """A number, vector or matrix of exact numbers, as balls."""
     context.spend(5)
     if not isinstance(data, list):

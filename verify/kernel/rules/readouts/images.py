@@ -5,7 +5,6 @@ readout's outputs have.
 """
 
 from collections.abc import Sequence
-from typing import Any
 
 from verify.kernel.bounds import bound
 from verify.kernel.core import Claim, Context, Evidence, Statement, proves, refutes
@@ -57,7 +56,7 @@ def chart(name: str, inputs: int) -> tuple[list[Expression], str]:
     return charts[name]
 
 
-def read_codomain(data: Any, outputs: int) -> list[Interval]:
+def read_codomain(data: object, outputs: int) -> list[Interval]:
     """The range of each coordinate in the space, or one range for them all."""
     if isinstance(data, str):
         require(outputs >= 2 and (data != "torus" or outputs % 2 == 0), f"no {data[:20]} has {outputs} coordinates")

@@ -1,7 +1,6 @@
 """The exact range of a real function, and the sections of maps that depend on their input through one."""
 
 from functools import partial
-from typing import Any
 
 from verify.kernel.bounds import at, bound, value
 from verify.kernel.claims import SECTION
@@ -25,7 +24,7 @@ def require_infimum(f: Expression, interval: Interval, least: Extended, evidence
     excess = "+", f, str(-least)
     require(bool(bound(excess, [interval], evidence["bound"], context).low >= 0), "the image may leave the space")
     if end is None:
-        reached: Any = value(at(excess, read_symbolic_point([evidence["at"]], [interval], context)), context)
+        reached: object = value(at(excess, read_symbolic_point([evidence["at"]], [interval], context)), context)
     else:
         tail = Interval(ONE, end, True, False) if end.sign > 0 else Interval(end, -ONE, False, True)
         reached = limit(excess, tail.intersection(interval), end)

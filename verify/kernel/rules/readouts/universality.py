@@ -101,7 +101,7 @@ def require_passes(activation: Expression, evidence: Evidence, context: Context)
     require(ZERO not in bound(derivative(branch), window, None, context), "the slope may vanish on the window")
 
 
-def _values(expression: Expression, points: Sequence[Any], context: Context) -> list[Interval]:
+def _values(expression: Expression, points: Sequence[object], context: Context) -> list[Interval]:
     return [value(at(expression, [str(rational(point))]), context) for point in points]
 
 

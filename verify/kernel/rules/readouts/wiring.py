@@ -72,7 +72,7 @@ class Wiring:
         return self.grow == "width" and value not in self.tied
 
 
-def is_wired(core: Mapping[str, Any]) -> bool:
+def is_wired(core: Mapping[str, object]) -> bool:
     return "layers" in core
 
 
