@@ -62,7 +62,11 @@ FAULTS = {
     ],
     "kornia": ["quaternion.exp/float64/hessian/identity"],
     "roma": ["so3.dist/float32/value/cut-locus", "so3.project/float32/gradient/small-scale"],
-    "pypose": ["se3.exp/float32/value/tiny", "align.rigid/float64/value/three-points"],
+    "pypose": [
+        "se3.exp/float32/value/tiny",
+        "se3.exp/float32/gradient/typical",
+        "align.rigid/float64/value/three-points",
+    ],
     "pytransform3d": ["so3.log/float64/value/cut-locus", "so3.project/float64/value/typical"],
     "hyperbolix": ["poincare.dist/float64/hessian/coincident", "poincare.mlr/float32/value/boundary"],
     "jax": ["so3.exp/float32/gradient/identity", "layer.gelu_tanh/float32/value/negative-tail"],

@@ -65,6 +65,13 @@ def dist(R: Any, S: Any) -> Any:
     return pypose.geodesic_loss(from_matrix(pypose.mat2SO3, R), from_matrix(pypose.mat2SO3, S), reduction="none")
 
 
+def se3_exp(v: Any) -> Any:
+    """A pose is read through `rotation` and `translation` here, and through `matrix` in the other operations."""
+    motion = pypose.se3(v).Exp()
+    top = torch.cat([motion.rotation().matrix(), motion.translation()[..., None]], 2)
+    return torch.cat([top, top.new_tensor([0, 0, 0, 1]).expand(len(v), 1, 4)], 1)
+
+
 OPS = {
     "so3.exp": lambda v: pypose.so3(v).Exp().matrix(),
     "so3.log": lambda R: from_matrix(pypose.mat2SO3, R).Log().tensor(),
@@ -75,7 +82,7 @@ OPS = {
     "quaternion.from_matrix": lambda R: pypose.mat2SO3(R, check=False).tensor().roll(1, -1),
     "quaternion.multiply": lambda p, q: quaternion(rotation(p) * rotation(q)),
     "quaternion.rotate": lambda q, x: rotation(q).Act(x),
-    "se3.exp": lambda v: pypose.se3(v).Exp().matrix(),
+    "se3.exp": se3_exp,
     "se3.log": lambda T: from_matrix(pypose.mat2SE3, T).Log().tensor(),
     "sim3.exp": lambda v: pypose.sim3(v).Exp().matrix(),
     "sim3.log": lambda T: from_matrix(pypose.mat2Sim3, T).Log().tensor(),
