@@ -33,7 +33,8 @@ class Question:
         import torch
 
         torch.manual_seed(0)
-        return verify.check(self.make(), self.property, self.domain, **self.options, **options)  # type: ignore[arg-type]
+        run: Run = verify.check(self.make(), self.property, self.domain, **self.options, **options)
+        return run
 
     def outcome(self, run: Run) -> str:
         """The word "right", "undecided" or "false"."""

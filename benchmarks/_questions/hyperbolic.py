@@ -1,6 +1,6 @@
 """The Poincaré ball and the hyperboloid, as geoopt and hypll write them."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 
 import geoopt
@@ -68,6 +68,21 @@ def geoopt_questions() -> Iterator[Question]:
     yield Question(
         "geoopt to the ball", lambda: down, "homeomorphism", "hyperboloid(3)", "proved", "a chart", None, onto
     )
+    tangent = partial(nn.functional.pad, pad=(1, 0))
+    yield Question(
+        "geoopt Lorentz network",
+        lambda: Chain(lorentz.logmap0, dense(3, 8, 2), tangent, lorentz.expmap0),
+        "universal",
+        "hyperboloid(3)",
+        "proved",
+        "in the spatial coordinates both ends are radial, with rising and unbounded profiles",
+        "proved",
+        {"space": "hyperboloid(3)"},
+    )
+    back = {"inverse": ball.expmap0}
+    yield Question(
+        "geoopt round trip", lambda: ball.logmap0, "inverse", "ball(2)", "refuted", PROJECTED, "proved", back
+    )
     yield Question("geoopt Lorentz projx", lambda: lorentz.projx, "injective", "R^3", "refuted", "it ignores time")
     yield Question("geoopt Sphere projx", lambda: sphere.projx, "section", "nonzero(3)", "proved", "a retraction")
     yield Question("geoopt Sphere projx, injective", lambda: sphere.projx, "injective", "nonzero(3)", "refuted", "rays")
@@ -77,7 +92,7 @@ def geoopt_questions() -> Iterator[Question]:
 class HypllNetwork(nn.Module):  # type: ignore[misc]
     """Log, a Euclidean network and Exp, or else one of hypll's own layers."""
 
-    def __init__(self, core: nn.Module | None = None, layer: type[nn.Module] | None = None) -> None:
+    def __init__(self, core: nn.Module | None = None, layer: Callable[..., nn.Module] | None = None) -> None:
         super().__init__()
         self.ball = PoincareBall(Curvature(1.0, constraining_strategy=lambda c: c))
         self.core, self.layer = core, layer and layer(manifold=self.ball)

@@ -77,6 +77,12 @@ def questions() -> Iterator[Question]:
     yield Question("SPD network, ReEig", clamped, "universal", "spd(2)", "refuted", "small eigenvalues merge", "proved")
     yield Question("logm", lambda: logm, "homeomorphism", "spd(3)", "proved", CHARTS, None, sym)
     yield Question("matrix_exp", lambda: torch.matrix_exp, "homeomorphism", "sym(2)", "proved", CHARTS, None, spd)
+    yield Question(
+        "SPD round trip", lambda: logm, "inverse", "spd(3)", "proved", CHARTS, None, {"inverse": torch.matrix_exp}
+    )
+    yield Question(
+        "Gram matrix", lambda: lambda a: a @ a.mT, "section", "fullrank(2,2)", "proved", "Cholesky", None, spd
+    )
     yield Question("matrix root", lambda: root, "injective", "spd(3)", "proved", "the square undoes it")
     yield Question("ReEig", lambda: rectified, "injective", "spd(3)", "refuted", "small eigenvalues merge")
     layer = Chain(congruence([1.0, 2.0], [0.0, 1.0]), logm)

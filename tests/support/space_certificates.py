@@ -238,6 +238,26 @@ def _injections(table):
         (HALF, "ball(2)", "(2*x1, 2*x2)"),
         point=["-1/2", "1/2"],
     )
+    exp, log = spectral("exp(x)"), spectral("log(x)")
+    lower, swapped = (
+        Graph.chain(4, [ModelLayer("select", {"indices": each})]) for each in ([0, 2, 2, 3], [3, 1, 1, 0])
+    )
+    table.about(INVERSE_ON, "proved")(
+        "inverse-profiles",
+        (radial("atanh(x)"), "ball(2)", radial("tanh(x)")),
+        (radial("atanh(x)"), "ball(2)", radial("2*tanh(x)")),
+        (radial("atanh(x)"), "ball(2, 2)", radial("tanh(x)")),
+        (radial("-x"), "R^2", radial("abs(x)")),
+        (radial("x + 1"), "R^2", radial("x - 1")),
+        (radial("x"), "R^2", "(x1, x2, x3)"),
+    )
+    table.about(INVERSE_ON, "proved")(
+        "inverse-profiles",
+        ((lower, log), "spd(2)", exp),
+        ((swapped, log), "spd(2)", exp),
+        (log, "sym(2)", exp),
+        (log, "spd(2)", spectral("exp(x)", ((2, 0), (0, 1)))),
+    )
     back = {"inverse": written("(x1, x2, 1 - x1 - x2)"), "proof": BACK}
     proved("left-inverse", (SAME, "simplex(3)"), (SAME, "sphere(3)"), **back)
     proved(
@@ -264,6 +284,9 @@ def _injections(table):
     refuted("colliding-profile", (radial("min(x, 1)"), "R^2"), (radial("min(x, 1)"), "ball(2)"), **stalls)
     pair = {"x": ["1", "0"], "y": ["-1", "0"], "layer": 1, "rational": True}
     refuted("pair-in-the-space", (SQUARE, "sphere(2)"), (SQUARE, "simplex(2)"), (SAME, "sphere(2)"), **pair)
+    pair |= {"rational": False}
+    refuted("pair-in-the-space", ("(cos(x1), x2)", "sphere(2)"), ("(sin(x1), x2)", "sphere(2)"), **pair)
+    refuted("pair-in-the-space", None, (SAME, "sphere(2)"), **pair | {"y": [("sqrt", "1"), "0"]})
     part = {"stop": 1, "part": written(SAME), "source": at("(-1/2,1/2)^2"), "into": INSIDE, "injective": cube}
     part["injective"] = found(INJECTIVE_ON, SAME, "(-1/2,1/2)^2")
     fold = found(INJECTIVE_ON, (SAME, FOLD), "(-1/2,1/2)^2")

@@ -97,12 +97,11 @@ def after_boxes(
     search: Callable[[int], list[Proposal]], property: str, graph: Graph, box: Sequence[str], seed: int
 ) -> list[Proposal]:
     """The results of a search about boxes. What it leaves open may be decided on the box as a space."""
-    is_radial = not graph.unknown and has_profile(graph)
-    if graph.unknown or (property == "injective" and not is_radial):
+    if graph.unknown or (property == "injective" and not has_profile(graph)):
         return search(seed)
     general = partial(answers, Question(property, graph, as_space(box)))
     # Only the searches about spaces know a guard for what it is.
-    is_guarded = is_radial and graph.formula is None and guards.guards_of(graph, as_space(box))
+    is_guarded = guards.guards_of(graph, as_space(box))
     return or_else(general, search, seed) if is_guarded else or_else(search, general, seed)
 
 

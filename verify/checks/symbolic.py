@@ -63,9 +63,9 @@ def from_sympy(found: sympy.Expr, inputs: int) -> Expression:
     return read_expression(convert(found), inputs)
 
 
-def cancelled(function: Expression) -> Expression:
-    """A function of x1 > 0 with its constants gathered and its like factors cancelled."""
-    return from_sympy(to_sympy(function, positive=True), 1)
+def cancelled(function: Expression, inputs: int = 1) -> Expression:
+    """A function of positive variables with its constants gathered and its like factors cancelled."""
+    return from_sympy(to_sympy(function, positive=True), inputs)
 
 
 def respellings(outputs: Sequence[Expression], inputs: int) -> Iterator[list[Expression]]:
@@ -113,12 +113,17 @@ def back_substitution(outputs: Sequence[Expression], zeros: Sequence[Expression]
     if sum(map(sympy.count_ops, sides)) > 4 * MAX_OPERATIONS:
         raise NotFound
     solved: dict[sympy.Symbol, sympy.Expr] = {}
-    for _ in range(inputs):
+    for _ in range(2 * inputs):
+        count, open_sides = len(solved), []
         for side, value in zip(sides, values, strict=True):
             left = [unknown for unknown in unknowns.values() if side.has(unknown) and unknown not in solved]
             found = _isolated(side, value, left[0]) if len(left) == 1 else None
             if found is not None:
                 solved[left[0]] = found.xreplace(solved)
+            open_sides += [left] * (len(left) > 1)
+        if len(solved) == count and open_sides:  # a section is free to choose, as Cholesky does for A Aᵀ
+            spare = open_sides[0][-1]
+            solved[spare], sides = sympy.Integer(0), [side.xreplace({spare: sympy.Integer(0)}) for side in sides]
     if not solved:
         raise NotFound
     return [from_sympy(solved.get(unknown, sympy.Integer(0)), len(outputs)) for unknown in unknowns.values()]

@@ -23,7 +23,9 @@ from verify.statements.table import Certificate, entries
 NUMBERS = ("bound", "floor")
 FIGURES = ("witness", "near_collision", "shared_output", "probability", "risk", "norm", *NUMBERS)
 # The rules whose evidence is itself a pair `x`, `y` of the stated map's inputs.
-PAIR_RULES = ("collision", "rounded-collision", "equal-images")
+PAIR_RULES = ("collision", "rounded-collision", "equal-images", "pair-in-the-space")
+# These hand the map, or its first layers, to their lemma. Unless they put a `part` in front, the inputs stay the same.
+SAME_INPUTS = ("collision-in-a-part", "faulty-homeomorphism", "merged-in-the-space")
 # A near collision is a rounding of a true one, so its outputs agree to many more digits than these.
 NEAR = fmpq(1, 10**4)
 NEAR_STEPS = 5_000_000
@@ -61,10 +63,18 @@ def _outputs(graph: Map, x: Sequence[fmpq], y: Sequence[fmpq], context: Context)
     return values[-1]
 
 
+def _uses_its_lemma(proof: Mapping[str, Any]) -> bool:
+    """Under another fault, a pair in the evidence would not have been checked."""
+    return bool(proof["rule"] != "faulty-homeomorphism" or proof["evidence"]["fault"] == "collides")
+
+
 def _collides(certificate: Certificate, witness: Mapping[str, Any], context: Context) -> bool:
     """The pair may lie deep in the evidence, in the coordinates of a lemma. So it is put to the stated map itself."""
-    if certificate["rule"] in PAIR_RULES:
-        return _is_pair(witness, certificate["evidence"], context)
+    proof: Mapping[str, Any] = certificate
+    while proof["rule"] in SAME_INPUTS and proof["evidence"].get("part") is None and _uses_its_lemma(proof):
+        proof = proof["evidence"]["proof"]
+    if proof["rule"] in PAIR_RULES:
+        return _is_pair(witness, proof["evidence"], context)
     graph, domain = _subject(certificate, context), certificate["statement"]["domain"]
     if isinstance(domain, Mapping):  # a named space: the two points lie in it, and then any box will do
         for name in "xy":

@@ -7,6 +7,7 @@ import pytest
 from support.spaces import KLEIN, NETWORKS, QUATERNION, QUESTIONS, SQUARE, asked
 
 import verify
+from benchmarks.generated_spaces import judge
 from verify import reference
 from verify.checks.spaces import points
 from verify.checks.spaces.common import from_typed
@@ -95,3 +96,10 @@ def test_a_model_that_differs_from_its_reading_near_the_edge_gets_no_verdict(mon
     (answer,) = verify.check(Clipped(reference.Affine(np.eye(2) / 4, np.zeros(2))), "injective")
     assert answer.verdict == "undecided"
     assert "the model itself gives" in answer.reason
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_the_brute_force_does_not_contradict_a_generated_map(seed):
+    verdict, opinion = judge(seed)
+    assert verdict in ("proved", "refuted")
+    assert opinion != "false"

@@ -57,7 +57,7 @@ def global_chart(space: Space) -> Chart | None:
     if space.kind == "spd" and space.shape[0] <= 3:
         side, entries = space.shape[0], _upper(space.shape[0])
         unit = {pair: "1" if pair[0] == pair[1] else name for pair, name in entries.items()}
-        products = [
+        products: list[Expression] = [
             ("+", *(("*", entries[k, k], unit[k, i], unit[k, j]) for k in range(min(i, j) + 1)))
             for i in range(side)
             for j in range(side)

@@ -7,6 +7,7 @@ from itertools import combinations_with_replacement
 
 import numpy as np
 from flint import fmpq, fmpq_mat
+from numpy.typing import NDArray
 
 from verify.checks.formula.structure import combination, right_inverse, tidy
 from verify.checks.scalar.budget import NotFound, attempt
@@ -82,6 +83,8 @@ def _quotient(
 
 def rational_inverse(graph: Graph, domain: Space) -> Graph:
     """A left inverse whose entries are quotients of polynomials of degree two at most."""
+    if graph.inputs > MAX_TERMS:
+        raise NotFound
     written(graph)
     inputs = points.sample(domain, SAMPLES + 4 * graph.outputs)
     images = graph.evaluate(inputs)
@@ -114,12 +117,12 @@ def _solved(graph: Graph, domain: Space) -> Graph:
     return formula(graph.outputs, back_substitution(written(graph), equations, graph.inputs))
 
 
-def _short(matrix: Floats) -> list[list[fmpq]]:
+def _short(matrix: NDArray[np.floating]) -> list[list[fmpq]]:
     return [[to_fmpq(Fraction(entry).limit_denominator(1000)) for entry in row] for row in matrix]
 
 
 def _logarithms(graph: Graph, domain: Space) -> Graph:
-    """What undoes a softmax after a short matrix: a pseudo-inverse after the logarithms of the outputs' ratios."""
+    """What undoes a softmax after a short matrix: a matrix after the logarithms of the outputs' ratios."""
     inputs = points.sample(domain, SAMPLES)
     ratios = np.log((images := graph.evaluate(inputs)) / images[:, -1:])
     if not np.isfinite(ratios).all():
@@ -127,7 +130,10 @@ def _logarithms(graph: Graph, domain: Space) -> Graph:
     slopes = np.linalg.lstsq(inputs, ratios, rcond=None)[0].T
     logs = [("log", name) for name in names(graph.outputs)]
     differences = [subtract(entry, logs[-1]) for entry in logs]
-    return formula(graph.outputs, [combination(differences, row) for row in _short(np.linalg.pinv(slopes, 1e-9))])
+    # Leaving the last inputs at zero keeps the weights whole numbers, where a pseudo-inverse would bring roots.
+    slopes[:, np.linalg.matrix_rank(slopes, 1e-9) :] = 0
+    weights = _short(np.linalg.pinv(slopes, 1e-9))
+    return formula(graph.outputs, [combination(differences, row) for row in weights])
 
 
 def _exponentials(graph: Graph, domain: Space) -> Graph:

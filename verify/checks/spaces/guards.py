@@ -4,25 +4,16 @@ A model is judged with its guards. The same model without them is a second state
 """
 
 from dataclasses import replace
-from itertools import pairwise
 from pathlib import PurePath
 from typing import NamedTuple
 
 import numpy as np
 
-from verify.checks.formula.structure import tidy
-from verify.checks.scalar.budget import NotFound, attempt
 from verify.checks.spaces import points
-from verify.checks.spaces.common import FORMULA_STEPS
-from verify.checks.symbolic import cancelled
-from verify.kernel.bounds import at, value
-from verify.kernel.core import Context
+from verify.checks.spaces.textbook import with_radial_layers
 from verify.kernel.expressions import Expression, bottom_up, operator_of, variables
-from verify.kernel.graph import LINEAR
-from verify.kernel.intervals import ZERO, Interval
-from verify.kernel.spaces.profiles import radial_factor
 from verify.kernel.spaces.sets import Space
-from verify.maps.graph import Graph, ModelLayer
+from verify.maps.graph import Graph
 from verify.maps.numeric import Floats, evaluate
 from verify.names import shortened
 
@@ -118,39 +109,6 @@ def _without_clamps(graph: Graph, domain: Space) -> Unguarded:
     return Unguarded(replace(graph, layers=tuple(layers)), guards)
 
 
-def _is_zero_at_zero(function: Expression) -> bool:
-    return attempt(value)(at(function, ["0"]), Context()) == Interval.point(ZERO)
-
-
-@attempt
-def _radial_length(stage: Graph) -> tuple[Expression, bool]:
-    """The profile of a stage that is written φ(|x|)·x, with 0/0 cancelled, and whether that filled a hole at 0."""
-    if stage.inputs == 1 or all(layer.op in LINEAR for layer in stage.layers):
-        raise NotFound
-    written = "*", "x1", radial_factor(stage.exact, Context(steps=FORMULA_STEPS))
-    length = tidy(cancelled(written))
-    if not _is_zero_at_zero(length):
-        raise NotFound
-    return length, not _is_zero_at_zero(written)
-
-
-def _with_radial_layers(graph: Graph) -> tuple[Graph, bool]:
-    """Each radial stage as one layer, which is defined at the origin; and whether some stage was not."""
-    layers: list[ModelLayer] = []
-    had_hole = False
-    for start, stop in pairwise(graph.cuts()):
-        stage, shift = graph.part(start, stop), len(layers)
-        if (found := _radial_length(stage)) is None:
-            layers += [replace(layer, sources=[k + shift for k in layer.sources]) for layer in stage.layers]
-        elif found[0] != "x1" or not layers:
-            labels = {"trained": any(layer.trained for layer in stage.layers), "free": frozenset[str](), "cache": {}}
-            layers.append(
-                replace(stage.layers[-1], op="radial", fields={"expression": found[0]}, sources=[shift], **labels)
-            )
-        had_hole |= found is not None and found[1]
-    return replace(graph, layers=tuple(layers)), had_hole
-
-
 def guards_of(graph: Graph, domain: Space) -> list[Guard]:
     return _without_clamps(graph, domain).guards
 
@@ -160,7 +118,7 @@ def without_guards(graph: Graph, domain: Space) -> Unguarded | None:
     if graph.unknown or graph.formula:
         return None
     clampless, guards, _ = _without_clamps(graph, domain)
-    bare, had_hole = _with_radial_layers(clampless)
+    bare, had_hole = with_radial_layers(clampless, domain, _ordinary_inputs(domain))
     return Unguarded(bare, guards, had_hole) if guards or had_hole else None
 
 

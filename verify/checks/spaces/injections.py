@@ -13,6 +13,7 @@ from verify.checks.spaces import fitting, points, profiles
 from verify.checks.spaces.common import Guess, after, formula, has_spectral, names, needed, sides_of, tried, wrapped
 from verify.kernel import rational
 from verify.kernel.expressions import negate
+from verify.kernel.graph import LINEAR
 from verify.kernel.rules.spaces.images import symmetric_matrices
 from verify.kernel.rules.spaces.injections import on_affine_hull
 from verify.kernel.spaces.claims import INVERSE_ON
@@ -102,15 +103,21 @@ def by_monotony(graph: Graph, domain: Space) -> Finding:
     return proved(reason, "monotone-operator", mixing=mixing.statement())
 
 
+def is_left_to_its_profile(graph: Graph, domain: Space) -> bool:
+    """A radial model is injective exactly when its profile is, and that is no easier to see in several variables."""
+    return not graph.formula and attempt(profiles.profile_of)(graph, domain) is not None
+
+
 def guesses(graph: Graph, domain: Space, seed: int) -> Iterator[Guess]:
     """The quick and exact arguments first."""
     yield partial(by_profile, graph, domain, seed)
     if domain.kind == "box":
         yield partial(on_a_box, graph, domain, seed)
         return
-    if attempt(profiles.profile_of)(graph, domain) and not graph.formula:
-        return  # the question is the profile's, and no easier in several variables
-    if graph.formula or graph.outputs < graph.inputs or len(graph.layers) > 4:
+    if is_left_to_its_profile(graph, domain):
+        return
+    is_affine = all(layer.op in LINEAR for layer in graph.layers)
+    if not is_affine and (graph.formula or graph.outputs < graph.inputs or len(graph.layers) > 4):
         yield partial(by_inverse, graph, domain)
     yield partial(around, graph, domain, seed)
     yield partial(by_inverse, graph, domain)

@@ -3,13 +3,14 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
+from itertools import islice
 
 import numpy as np
 
-from verify.checks.findings import Finding, proved, refuted
+from verify.checks.findings import STEPS, Finding, proved, refuted
 from verify.checks.scalar.budget import attempt
 from verify.checks.spaces import homeomorphisms, images, injections, points, profiles, reductions
-from verify.checks.spaces.common import Guess, first, has_spectral, needed, spelled, wrapped
+from verify.checks.spaces.common import Guess, accepts, first, has_spectral, needed, spelled, wrapped
 from verify.checks.spaces.words import show_layers, show_point, show_space
 from verify.kernel import rational
 from verify.kernel.expressions import is_number
@@ -18,25 +19,34 @@ from verify.kernel.spaces.sets import Space
 from verify.maps.graph import Graph
 
 MAX_PAIRS = 6
+IDENTITY_STEPS = 2_000_000
 
 
-def _pair(graph: Graph, x: points.Point, y: points.Point, is_rational: bool) -> Finding:
+def _pair(graph: Graph, domain: Space, layer: int, x: points.Point, y: points.Point) -> Finding | None:
+    """Layer by layer in rationals, which is quick; or else by an identity, which may be dear and is given few steps."""
     reason = f"The inputs {show_point(x)} and {show_point(y)} have exactly the same output."
-    found = refuted(reason, "pair-in-the-space", x=x, y=y, layer=len(graph.layers), rational=is_rational)
-    is_exact = all(map(is_number, x + y))
-    return replace(found, witness=(list(map(rational, x)), list(map(rational, y)))) if is_exact else found
+    for is_rational, steps in ((True, STEPS), (False, IDENTITY_STEPS)):
+        found = refuted(reason, "pair-in-the-space", x=x, y=y, layer=layer, rational=is_rational)
+        if accepts(INJECTIVE_ON, (graph, domain), "refuted", found.proof, steps):
+            is_exact = all(map(is_number, x + y))
+            return replace(found, witness=(list(map(rational, x)), list(map(rational, y)))) if is_exact else found
+    return None
 
 
 def symmetric_pairs(graph: Graph, domain: Space) -> Iterator[Guess]:
-    """Short exact points whose outputs agree in floats."""
+    """Short exact points whose values agree in floats, at the earliest cuts first."""
     exact, rows = points.exact_points(domain)
     if not exact or has_spectral(graph):
         return
-    values, seen, count = graph.evaluate(rows), dict[bytes, int](), 0
-    for index in np.flatnonzero(np.isfinite(values).all(axis=1)):
-        earlier = seen.setdefault((np.round(values[index], 10) + 0.0).tobytes(), index)
-        if earlier != index and (count := count + 1) <= MAX_PAIRS:
-            yield from (partial(_pair, graph, exact[earlier], exact[index], way) for way in (True, False))
+    values, pairs = graph.values(rows), dict[tuple[int, int], int]()
+    for cut in graph.cuts()[1:]:
+        seen = dict[bytes, int]()
+        for index in np.flatnonzero(np.isfinite(values[cut]).all(axis=1)).tolist():
+            earlier = seen.setdefault((np.round(values[cut][index], 10) + 0.0).tobytes(), index)
+            if earlier != index:
+                pairs.setdefault((earlier, index), cut)
+    for (earlier, index), cut in islice(pairs.items(), MAX_PAIRS):
+        yield partial(_pair, graph, domain, cut, exact[earlier], exact[index])
 
 
 def _by_stages(graph: Graph, domain: Space, seed: int) -> Finding | None:
@@ -75,10 +85,12 @@ def _guesses(graph: Graph, domain: Space, seed: int) -> Iterator[Guess]:
         yield partial(reductions.behind_the_front, "injection", again, graph, domain)
     if not has_spectral(graph) or len(graph.layers) == 1:
         yield from injections.guesses(graph, domain, seed)
-    if not has_spectral(graph) and domain.kind != "box":
+    if not has_spectral(graph) and domain.kind != "box" and not injections.is_left_to_its_profile(graph, domain):
         if not is_staged:
             yield partial(reductions.behind_the_front, "injection", again, graph, domain)
-        yield from reductions.in_parts("collision-in-a-part", on_a_box, graph, domain)
+        is_charted = homeomorphisms.proved_chart(domain) is not None
+        parts = list(reductions.in_parts("collision-in-a-part", on_a_box, graph, domain))
+        yield from parts[:-1] if is_charted else parts  # the last part is the chart, which has its own turn
         yield partial(reductions.in_the_chart, "injection", on_a_box, graph, domain)
 
 

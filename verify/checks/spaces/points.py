@@ -6,6 +6,7 @@ from functools import cache
 from itertools import islice, product
 
 import numpy as np
+from numpy.typing import NDArray
 
 from verify.checks.identity import sample as sample_box
 from verify.kernel.expressions import Expression
@@ -54,9 +55,9 @@ def sample(space: Space, count: int, seed: int = 0) -> Floats:
     return x.reshape(count, -1)
 
 
-def contains(space: Space, rows: Floats) -> Floats:
+def contains(space: Space, rows: Floats) -> NDArray[np.bool_]:
     """For each row, whether it seems to be a point of the space."""
-    finite = np.isfinite(rows).all(axis=1)
+    finite = np.asarray(np.isfinite(rows).all(axis=1))
     x = np.where(finite[:, None], rows, 0).reshape(len(rows), *space.shape)
     flat = x.reshape(len(x), -1)
     squares, slack = np.sum(flat**2, axis=1), TOLERANCE * (1 + np.abs(flat).max(axis=1))
@@ -185,7 +186,9 @@ def _rows_of_an_open_part(space: Space) -> Iterator[Floats]:
             matrix = vector.reshape(space.shape)
             yield np.triu(matrix) + np.triu(matrix, 1).T + 3 * np.eye(len(matrix)) * (space.kind == "spd")
         elif space.kind == "fullrank":
-            yield from (sign * (np.eye(*space.shape) + vector.reshape(space.shape)) for sign in (1, -1))
+            yield from (
+                sign * (np.eye(space.shape[0], space.shape[1]) + vector.reshape(space.shape)) for sign in (1, -1)
+            )
         elif space.kind == "ball":
             yield vector * 2.0 ** np.floor(np.log2(radius_of(space) / 2.1))
         else:

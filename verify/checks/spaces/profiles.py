@@ -31,12 +31,12 @@ from verify.maps.numeric import evaluate
 from verify.printing import show
 
 FAR = 2**60  # beyond the kinks of any guard, whether it is at 1e-15 or at 15
-SATURATED = {"tanh": "1", "sigmoid": "1", "erf": "1", "atan": ("*", "1/2", "pi")}
+SATURATED: dict[Expression, Expression] = {"tanh": "1", "sigmoid": "1", "erf": "1", "atan": ("*", "1/2", "pi")}
 
 
 def _is_radial(part: Graph) -> bool:
     """Writing a part out is dear, so it must first keep one vector on its line."""
-    if not any(layer.op in ("multiply", "formula", "rms_norm", "scale") for layer in part.layers):
+    if part.unknown or not any(layer.op in ("multiply", "formula", "rms_norm", "scale") for layer in part.layers):
         return False
     x = np.linspace(1, 2, part.inputs) / (64 * part.inputs)
     factors = part.evaluate(x)[0] / x

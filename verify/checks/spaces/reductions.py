@@ -71,7 +71,7 @@ def behind_an_inner_map(name: str, decide: Decide, graph: Graph, domain: Space) 
 def _proved_parts(space: Space) -> list[tuple[charts.Chart, dict[str, object]]]:
     @attempt
     def evidence(part: charts.Chart) -> dict[str, object]:
-        guesses = [
+        guesses: list[Guess] = [
             partial(injections.by_inverse, part.map, part.source),
             partial(injections.on_a_box, part.map, part.source, 0),
         ]

@@ -164,7 +164,10 @@ def given_section(graph: Graph, domain: Space, section: Graph, seed: int) -> Fin
 def given_inverse(graph: Graph, domain: Space, inverse: Graph, seed: int) -> Finding | None:
     """Whether this map takes each output back to its input."""
     _, rows = points.exact_points(domain)
-    guesses = [partial(proved, "g(f(x)) is defined on the whole domain, and is x identically there.", "round-trip-on")]
+    guesses = [
+        partial(proved, "Both are radial or spectral, and one profile undoes the other.", "inverse-profiles"),
+        partial(proved, "g(f(x)) is defined on the whole domain, and is x identically there.", "round-trip-on"),
+    ]
     for point in _worst_points(domain, inverse.evaluate(graph.evaluate(rows)) - rows):
         guesses.append(
             partial(refuted, f"The point {show_point(point)} does not come back.", "broken-round-trip", point=point)

@@ -23,7 +23,7 @@ from verify.checks.spaces import (
 )
 from verify.checks.spaces.common import Guess, has_spectral, needed, spelled
 from verify.checks.spaces.profiles import stops
-from verify.checks.spaces.proposals import blaming, concluded, is_proved, why_undecided
+from verify.checks.spaces.proposals import blaming, concluded, is_a_hole, is_proved, why_undecided
 from verify.checks.spaces.words import show_space
 from verify.checks.universality import proposals
 from verify.checks.universality.architecture import Architecture
@@ -241,7 +241,7 @@ def _results(question: Between, seed: int) -> list[Proposal]:
         question, [partial(_missed_targets, question), partial(_identity_out_of_reach, question)]
     ):
         return [_refutation(question, found)]
-    features = model.features and injectivity.decide(model.features, question.domain, seed)
+    features = injectivity.decide(model.features, question.domain, seed) if model.features else None
     core = core_result(model) if model.core.grow != "any" else None
     parts = [core] if core else []
     if model.features and features:
@@ -288,9 +288,10 @@ def _with_and_without_guards(question: Between, seed: int) -> list[Proposal]:
     model, domain, space = question.model, question.domain, question.space
     ends = {"features": (model.features, domain), "readout": (model.readout, question.middle)}
     bare = {
-        role: found for role, (end, inputs) in ends.items() if end and (found := guards.without_guards(end, inputs))
+        role: plain for role, (end, inputs) in ends.items() if end and (plain := guards.without_guards(end, inputs))
     }
-    ideal = replace(model, **{role: found.graph for role, found in bare.items()})
+    features, readout = (bare[role].graph if role in bare else end for role, (end, _) in ends.items())
+    ideal = replace(model, features=features, readout=readout)
     own = replace(question, domain=balls.own_domain(ideal.features, domain) if ideal.features else domain)
     if ideal.readout and isinstance(space, Space):
         own = replace(own, space=balls.own_space(ideal.readout, question.middle, space))
@@ -303,7 +304,7 @@ def _with_and_without_guards(question: Between, seed: int) -> list[Proposal]:
         latest = replace(own, model=replace(ideal, notes=(*notes, note)))
         best = _results(latest, seed)
         second = replace(best[0], id="universal-without-guards")
-        found = [blaming(found[0], second, removed), second, *found[1:]]
+        found = found if is_a_hole(second) else [blaming(found[0], second, removed), second, *found[1:]]
     if model.core.grow == "depth" and any(part.id == "core" and not is_proved(part) for part in best):
         widened = _results(replace(latest, model=latest.model.growing("width")), seed)[0]
         found.append(replace(widened, id="universal-if-widened"))

@@ -9,7 +9,7 @@ from flint import fmpq_mat
 from verify.kernel.bounds import at
 from verify.kernel.core import Context
 from verify.kernel.expressions import Expression, is_variable, subexpressions
-from verify.kernel.graph import Map, expressions
+from verify.kernel.graph import Layer, Map, expressions
 from verify.kernel.intervals import LINE, ONE, POSITIVE, ZERO, Interval
 from verify.kernel.numbers import rational
 from verify.kernel.rejection import require
@@ -102,13 +102,20 @@ def _require_positive_definite(matrix: fmpq_mat, context: Context) -> None:
     require(matrix == matrix.transpose() and is_positive, "the base of a spectral layer is not positive definite")
 
 
+def _only_transposes(select: Layer, side: int) -> bool:
+    """Whether each entry is taken from its own place or from the opposite one, as when one triangle is read."""
+    places = [(i * side + j, j * side + i) for i in range(side) for j in range(side)]
+    return select.size == side**2 and all(k in pair for k, pair in zip(select["indices"], places, strict=True))
+
+
 def read_profile(graph: Map, domain: Space, context: Context) -> Profile:
     """The profile of one spectral layer on symmetric matrices, or of a radial map on a ball or on all of R^n."""
     operations = [layer.op for layer in graph.layers]
-    if operations == ["spectral"]:
+    if operations in (["spectral"], ["select", "spectral"]):
         require(domain.kind in ("sym", "spd"), "the matrices may not be symmetric")
-        _require_positive_definite(graph.layers[0]["base"].matrix(), context)
-        return Profile(False, graph.layers[0]["expression"], POSITIVE if domain.kind == "spd" else LINE)
+        require(len(operations) == 1 or _only_transposes(graph.layers[0], domain.shape[0]), "the entries are moved")
+        _require_positive_definite(graph.layers[-1]["base"].matrix(), context)
+        return Profile(False, graph.layers[-1]["expression"], POSITIVE if domain.kind == "spd" else LINE)
     require(domain.kind == "ball" or domain.is_whole, "a radial map needs a ball, or all of R^n")
     is_a_layer = operations == ["radial"]
     length = graph.layers[0]["expression"] if is_a_layer else ("*", "x1", radial_factor(graph, context))

@@ -14,7 +14,16 @@ from flint import fmpq, fmpq_mpoly
 from verify.kernel.algebra import MAX_GENERATORS, Substitution
 from verify.kernel.core import Context
 from verify.kernel.enclosure import apply, enclose_leaf
-from verify.kernel.expressions import KINKS, Expression, bottom_up, is_variable, negate, subexpressions, variable
+from verify.kernel.expressions import (
+    KINKS,
+    Expression,
+    bottom_up,
+    is_variable,
+    negate,
+    operator_of,
+    subexpressions,
+    variable,
+)
 from verify.kernel.intervals import LINE, POSITIVE, Infinity, Interval
 from verify.kernel.numbers import rational
 from verify.kernel.ratios import Ratio
@@ -38,7 +47,7 @@ class Value(NamedTuple):
 
 def _parameters(space: Space) -> tuple[Space, list[Expression]]:
     """A space that maps onto this one, and that map. Its equations are such that division by them is a normal form."""
-    names = [variable(k) for k in range(space.size)]
+    names: list[Expression] = [variable(k) for k in range(space.size)]
     if (space.kind, space.shape) in (("so", (3, 3)), ("stiefel", (3, 2))):  # two columns of a rotation are a frame
         return Space("sphere", (4,)), [entry for k, entry in enumerate(rotation(names[:4])) if k % 3 < space.shape[1]]
     if space.kind == "hyperboloid":
@@ -64,7 +73,7 @@ class Region(Substitution):
         generic = self.point if source is space else [variable(k) for k in range(source.size)]
         # The variables are made first, so that every other generator leads them in the order of terms.
         for name in reversed(generic):
-            self.leaf(name)
+            self.normal(name)
         tops = [self.normal(equation).top for equation in source.equations(generic)]
         self.equations = [top for top in tops if not top.is_zero()]
         for expression, interval in (*space.conditions(self.point), *space.consequences(self.point)):
@@ -93,17 +102,22 @@ class Region(Substitution):
         return Ratio(top / common, bottom / common)
 
     def root(self, u: Ratio, degree: int) -> Ratio:
-        """The root of a short number is that of each prime in it, so that √(1/2), √8 and √2 are related."""
+        """Roots of numbers are related: a short one's is that of each prime in it, and √(a²b) is a√b if √b is known."""
         number = u.number
-        if number is None or number <= 0 or number.height_bits() > MAX_FACTORED_BITS:
+        if number is None or number <= 0:
             return super().root(u, degree)
-        self.context.spend(2000)
+        self.context.spend(2000 + number.height_bits() * len(self.atoms))
+        for name, radicand, known in self.atoms:
+            if name == f"root {degree}" and radicand.number:
+                share = abs(number / radicand.number)
+                if (factor := fmpq(share.p.root(degree), share.q.root(degree))) ** degree == share:
+                    return self.scale(factor, known)
+        if number.height_bits() > MAX_FACTORED_BITS:
+            return super().root(u, degree)
         product = self.constant(1)
         for prime, count in (*number.p.factor(), *((prime, -count) for prime, count in number.q.factor())):
             whole, rest = divmod(int(count), degree)
-            irrational = (
-                self.power(super().root(self.constant(fmpq(prime)), degree), rest) if rest else self.constant(1)
-            )
+            irrational = self.power(super().root(self.constant(fmpq(prime)), degree), rest)
             product = self.scale(fmpq(prime) ** whole, self.multiply(product, irrational))
         return product
 
@@ -183,14 +197,14 @@ class Region(Substitution):
 
     def new_step(self, part: Expression, arguments: list[Value]) -> Value:
         self.context.spend(30 * len(arguments))
-        name, ranges = part[0], [argument.range for argument in arguments]
+        name, ranges = operator_of(part), [argument.range for argument in arguments]
         if name in ("min", "max"):
             gap = self.gap(part, arguments)
             if gap.low >= 0 or gap.high <= 0:
                 return arguments[0 if (gap.low >= 0) == (name == "max") else 1]
         elif name == "abs" and (ranges[0].low >= 0 or ranges[0].high <= 0):
             return Value(self.scale(1 if ranges[0].low >= 0 else -1, arguments[0].ratio), abs(ranges[0]))
-        elif name not in ("+", "*") and not (name == "^" and part[2].isdigit()):
+        elif name not in ("+", "*") and not (name == "^" and str(part[2]).isdigit()):
             guarded = 1 if name == "/" else 0
             ranges[guarded] = self.sharp(arguments[guarded])
         values = apply(name, ranges)
@@ -270,7 +284,7 @@ def on(space: Space, expressions: Sequence[Expression], context: Context, argume
     Meeting exp(x/2) after exp(x) refines the ring's unit, so an argument that fails then is given another pass.
     """
     parts = subexpressions(("+", "0", space.radius, *expressions))
-    functions = sum(not isinstance(part, str) and part[0] not in "+*/" and part[-1] != "2" for part in parts)
+    functions = sum(not isinstance(part, str) and part[0] not in ("+", "*", "/") and part[-1] != "2" for part in parts)
     size, units = min(MAX_GENERATORS, space.size + 16 + 4 * functions), dict[str, fmpq]()
     context.spend(len(parts) + space.size * max(space.shape) * (len(space.shape) - 1))
     for _ in range(MAX_PASSES - 1):

@@ -210,7 +210,7 @@ def rotation(quaternion: Sequence[Expression]) -> list[Expression]:
     """The matrix of v ↦ q v q̄, for a unit quaternion q with its scalar first. Every rotation of R³ is one."""
     w, *axis = quaternion
     diagonal = subtract(("^", w, "2"), squared_norm(axis))
-    entries = []
+    entries: list[Expression] = []
     for i, j in product(range(3), repeat=2):
         rest = diagonal if i == j else ("*", "2" if (i - j) % 3 == 1 else "-2", w, axis[3 - i - j])
         entries.append(("+", ("*", "2", axis[i], axis[j]), rest))

@@ -3,10 +3,18 @@
 `where(|x| > r, x / |x| * r, x)` is x times a function of |x|, and that function switches continuously.
 """
 
-from functools import reduce
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import cache, reduce
 
 import numpy as np
+from flint import ctx
 
+from verify.kernel import Rejected
+from verify.kernel.core import PRECISION, Context
+from verify.kernel.intervals import LINE
+from verify.kernel.layers.ranges import images
+from verify.maps.graph import Graph
 from verify.maps.models import pointwise
 from verify.maps.models.builder import Builder, Operand, Signal, Unsupported, Wires
 from verify.maps.models.pointwise import Comparison
@@ -48,14 +56,58 @@ def _product(builder: Builder, factors: list[Operand]) -> Operand:
     return reduce(lambda a, b: pointwise.combine(builder, "*", a, b), ordered) if ordered else np.float32(1)
 
 
-def where(builder: Builder, condition: Operand, a: Operand, b: Operand) -> Signal:
-    """`pointwise.where`, but a vector that both sides are multiples of is taken out first."""
-    are_vectors = isinstance(a, Signal) and isinstance(b, Signal) and a.shape == b.shape
-    if not (are_vectors and isinstance(condition, Comparison)) or np.prod(condition.shape) >= a.wires.size:
-        return pointwise.where(builder, condition, a, b)
+def _identify_repeats(builder: Builder, signals: Sequence[Operand]) -> None:
+    """Code may compute one norm several times. Each later one is recorded as the identity of the first."""
+
+    @cache
+    def recipe(value: int) -> object:
+        layer = builder.layers[value - 1]
+        if not value or layer.trained or layer.op not in ("activation", "affine", "block_affine"):
+            return value
+        fields = (item.tolist() if isinstance(item, np.ndarray) else item for item in layer.fields.values())
+        return layer.op, repr(list(fields)), recipe(layer.sources[0])
+
+    values: set[int] = set()
+    for value in (builder.origin(signal.wires)[0] for signal in signals if isinstance(signal, Signal)):
+        while value in builder.functions and value not in values:
+            values.add(value)
+            value = builder.functions[value][0]
+    firsts: dict[object, int] = {}
+    for value in sorted(values):
+        if (first := firsts.setdefault(recipe(value), value)) != value:
+            builder.functions[value] = first, pointwise.X
+
+
+def _between_multiples(builder: Builder, condition: Comparison, a: Signal, b: Signal) -> Signal:
     ours, theirs = (_multiples(builder, side, condition.shape) for side in (a, b))
     common = next((key for key in ours if key in theirs), None)
     if common is None:
-        return pointwise.where(builder, condition, a, b)
+        raise Unsupported
+    _identify_repeats(builder, [condition.larger, condition.smaller, *ours[common][1], *theirs[common][1]])
     factor = pointwise.where(builder, condition, *(_product(builder, side[common][1]) for side in (ours, theirs)))
     return pointwise.combine(builder, "*", ours[common][0], factor)
+
+
+def where(builder: Builder, condition: Operand, a: Operand, b: Operand) -> Signal:
+    """`pointwise.where`, but a vector that both sides are multiples of is taken out first."""
+    are_vectors = isinstance(a, Signal) and isinstance(b, Signal) and a.shape == b.shape
+    if are_vectors and isinstance(condition, Comparison) and np.prod(condition.shape) < a.wires.size:
+        with suppress(Unsupported):
+            return _between_multiples(builder, condition, a, b)
+    return pointwise.where(builder, condition, a, b)
+
+
+def unless_zero(builder: Builder, vector: Signal, a: Operand, b: Operand) -> Signal:
+    """`where(vector is zero, 0, b)` is b, if that is a multiple of the vector and is defined everywhere."""
+    if isinstance(a, Signal) or np.any(a) or not isinstance(b, Signal) or b.shape != vector.shape:
+        raise Unsupported
+    value, places = builder.origin(vector.wires)
+    if (builder.starts[value] + places).tobytes() not in _multiples(builder, b, (*b.shape[:-1], 1)):
+        raise Unsupported
+    stop = builder.value(b)
+    with suppress(Rejected), ctx.workprec(PRECISION):
+        if stop and not builder.follows_unknown(b):
+            graph = Graph(builder.starts[1], tuple(builder.layers)).part(0, stop)
+            images(graph.exact, [LINE], Context())  # rejects unless each layer is defined
+            return b
+    raise Unsupported

@@ -81,7 +81,8 @@ def _scaled(builder: Builder, wires: Wires) -> _Scaled:
     layer = builder.layers[value - 1]
     if value == 0 or layer.op not in ("multiply", "matmul"):
         raise Unsupported
-    left, right = (np.arange(*builder.starts[source : source + 2]) for source in layer.sources)
+    sources: list[Wires] = [np.arange(*builder.starts[source : source + 2]) for source in layer.sources]
+    left, right = sources
     if layer.op == "multiply":
         with suppress(Unsupported):
             return _times(builder, _scaled(builder, left[places]), right[places])

@@ -10,7 +10,7 @@ import torch
 from torch.utils._pytree import tree_leaves, tree_map
 
 from verify.errors import InputError
-from verify.maps.models import operations
+from verify.maps.models import operations, radial
 from verify.maps.models.builder import Builder, Operand, Signal, Unsupported, Wires
 from verify.maps.models.ends import START, is_inside
 from verify.maps.models.pointwise import Comparison
@@ -207,6 +207,8 @@ class Lowering:
             return self.copy(node, name, operands)
         if name == "mul" and (normalised := self.rms_norm(node)):
             return normalised
+        if name == "where" and (vector := self.tested_for_zero(node)):
+            return radial.unless_zero(builder, vector, operands["self"], operands["other"])
         operands = {key: builder.receive(item) for key, item in operands.items()}
         if name in COPYING:
             return builder.settle(self.copy(node, name, operands))
@@ -247,6 +249,16 @@ class Lowering:
         """The arguments of the node that made a value, if it is this operator."""
         maker = self.makers.get(item) if isinstance(item, Value) else None
         return maker.arguments if maker and maker.functional == f"aten::{operator}" else {}
+
+    def tested_for_zero(self, choice: Node) -> Signal | None:
+        """The y of a condition that all entries of y are zero, along the last axis."""
+        condition = choice.arguments["condition"]
+        every = self.made_by(condition, "prod") or self.made_by(condition, "all")
+        equal = self.made_by(every.get("self"), "eq")
+        if not equal or isinstance(equal["other"], Value) or equal["other"] != 0 or equal["self"] not in self.wires:
+            return None
+        vector: Signal = self.operand(equal["self"])
+        return vector if condition.shape == (*vector.shape[:-1], 1) else None
 
     def rms_norm(self, product: Node) -> Signal | None:
         """x · rsqrt(mean(x²) + ε) as one layer. From its pieces, no rule could tell that it is injective."""

@@ -82,7 +82,8 @@ def affine_columns(graph: Map, domain: Space, space: Space, context: Context) ->
     if domain.kind in ("sym", "spd"):
         graph = composed(symmetric_matrices(domain.shape[0]), graph)
     context.spend(graph.inputs * graph.outputs)
-    return [fmpq_mat(*space.shape, list(column)) for column in zip(*unfold(graph, context).outputs, strict=True)]
+    rows, columns = space.shape
+    return [fmpq_mat(rows, columns, list(column)) for column in zip(*unfold(graph, context).outputs, strict=True)]
 
 
 def require_congruence(graph: Map, domain: Space, space: Space, evidence: Evidence, context: Context) -> fmpq_mat:

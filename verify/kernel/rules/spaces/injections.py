@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from verify.kernel.bounds import value
+from verify.kernel.bounds import at, value
 from verify.kernel.claims import INJECTIVE
 from verify.kernel.core import Claim, Context, Evidence, Statement, proves, refutes
 from verify.kernel.expressions import Expression, derivative, negate, subtract, variable
@@ -58,6 +58,25 @@ def round_trip_on(statement: Statement, evidence: Evidence, context: Context) ->
     argue(composed(graph, read_any_map(statement["inverse"], context)), domain, context, argument)
 
 
+@proves("inverse-profiles", INVERSE_ON)
+def inverse_profiles(statement: Statement, evidence: Evidence, context: Context) -> None:
+    """Both maps are radial, or spectral with one base, and the second profile undoes the first."""
+    graph, domain = read_subject(statement, context)
+    inverse, there = read_any_map(statement["inverse"], context), read_profile(graph, domain, context)
+    require(inverse.inputs == graph.outputs, "the inverse does not fit the map")
+    back = read_profile(inverse, Space.whole(domain.size) if there.is_radial else Space("sym", domain.shape), context)
+    if not there.is_radial:
+        require(graph.layers[-1]["base"].values == inverse.layers[-1]["base"].values, "the bases differ")
+    require_fixed_origin(there, context)
+    gaps = [subtract(at(back.function, [there.function]), ("*", there.unit, "x1"))]
+
+    def argument(region: Region) -> None:
+        require(region.lies_in(region.evaluate([there.function])[0], back.interval), "the length may be negative")
+        region.require_zero(gaps)
+
+    on(Space.box([there.interval], 1), gaps, context, argument)
+
+
 @refutes("broken-round-trip", INVERSE_ON)
 def broken_round_trip(statement: Statement, evidence: Evidence, context: Context) -> None:
     """At one point of the domain, g(f(x)) is not x."""
@@ -84,7 +103,7 @@ def monotone_operator(statement: Statement, evidence: Evidence, context: Context
 
     def argument(region: Region) -> None:
         smooth = [context.expression(item, size) for item in region.germ(outputs, region.point)]
-        slopes = [[derivative(output, name) for name in region.point] for output in smooth]
+        slopes = [[derivative(output, variable(k)) for k in range(size)] for output in smooth]
         doubled = [("+", slopes[i][j], slopes[j][i]) for i in range(size) for j in range(size)]
         region.require_within(doubled, Space("spd", (size, size)))
 
@@ -129,12 +148,17 @@ colliding_profile = refutes("colliding-profile", INJECTIVE_ON)(partial(_by_profi
 def pair_in_the_space(statement: Statement, evidence: Evidence, context: Context) -> None:
     """Two points of the domain collide at `layer`: rational ones layer by layer, and others by an identity."""
     graph, domain = read_subject(statement, context)
-    for name in "xy":
-        read_point(evidence[name], domain, context)
+    x, y = (read_point(evidence[name], domain, context) for name in "xy")
     part = head(graph, evidence["layer"])
-    pair = {"x": evidence["x"], "y": evidence["y"], "layer": len(part.layers)}
-    rule = "collision" if evidence["rational"] else "equal-images"
-    context.derive(INJECTIVE(part, [LINE]), "refuted", {"rule": rule, "evidence": pair})
+    if evidence["rational"]:
+        pair = {"x": evidence["x"], "y": evidence["y"], "layer": len(part.layers)}
+        context.derive(INJECTIVE(part, [LINE]), "refuted", {"rule": "collision", "evidence": pair})
+        return
+    apart = [value(subtract(a, b), context) for a, b in zip(x, y, strict=True)]
+    require(any(ZERO not in gap for gap in apart), "the two points may be one")
+    outputs = expressions(part, context)
+    gaps = [subtract(a, b) for a, b in zip(outputs_at(outputs, x), outputs_at(outputs, y), strict=True)]
+    on(Space.whole(1), gaps, context, lambda region: region.require_zero(gaps))
 
 
 def _in_a_part(claim: Claim, statement: Statement, evidence: Evidence, context: Context) -> None:
