@@ -13,11 +13,14 @@ from verify.runner.session import Session, Task
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="sends POSIX signals")
 
 
-def test_two_processes_write_the_same_files_as_one(tmp_path):
+def test_two_processes_write_the_same_files_as_one(tmp_path, monkeypatch):
+    monkeypatch.setattr("verify.runner.session.MIN_SHARED_PLOTS", 3)
     work = [tasks.refuting(str(inputs), inputs) for inputs in (2, 3, 4, 1100)]
+    work.append(Task("plots", partial(tasks.plotting, 3)))
     tasks.run(work, out=tmp_path / "one")
     tasks.run(work, out=tmp_path / "two", jobs=2)
     assert tasks.contents(tmp_path / "one") == tasks.contents(tmp_path / "two")
+    assert (tmp_path / "two/index.html").read_text(encoding="utf-8").count("data:image/svg+xml") >= 2
 
 
 def test_a_killed_worker_loses_nothing_and_a_deadly_task_only_itself(tmp_path):

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
+from verify import figures
 from verify.certificates import certificate, proof
 from verify.errors import InputError
 from verify.kernel.claims import INJECTIVE
@@ -93,3 +94,10 @@ def contents(folder):
     """Every file of a run's folder but its private state."""
     paths = (path for path in folder.rglob("*") if path.is_file() and ".layerproof" not in path.parts)
     return {path.relative_to(folder).as_posix(): path.read_bytes() for path in paths}
+
+
+def plotting(count, seed):
+    """One result with so many plots, of which the first cannot be drawn."""
+    plots = [figures.xy(f"line {k}", [figures.series("y", [0, 1], [0, k])]) for k in range(count)]
+    plots[0]["x_scale"] = "no such scale"
+    return [Proposal("plots", "There are lines.", "See them.", verdict="supported", fields={"plots": plots})]

@@ -24,10 +24,11 @@ PLACED = {
 }
 
 
-def _draw(plot: Mapping[str, Any]) -> "Drawing":
+def drawn(plot: "Mapping[str, Any] | Drawing") -> "Drawing":
+    """The runner may have had the plot drawn already, by its workers."""
     from verify.report.plots import draw  # a page without plots does without matplotlib
 
-    return draw(plot)
+    return draw(plot) if isinstance(plot, Mapping) else plot
 
 
 def _other_fields(result: Result) -> list[tuple[str, str]]:
@@ -68,7 +69,7 @@ def fill(template: str, run: Run, **context: Any) -> str:
         anchor=_Anchors(),
         collision=collision,
         counted=names.counted,
-        draw=_draw,
+        draw=drawn,
         other_fields=_other_fields,
         paragraphs=typesetter.paragraphs,
         quoted=shlex.quote,

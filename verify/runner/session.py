@@ -28,6 +28,7 @@ __all__ = ["Session", "Task", "TaskError"]
 
 MAX_JOBS = 256
 MAX_SEED = 2**64 - 1
+MIN_SHARED_PLOTS = 24  # fewer are drawn sooner than a worker loads Matplotlib
 
 
 def _as_json(work: Callable[[int], object], seed: int) -> Any:
@@ -186,7 +187,8 @@ class Session:
         if self._folder is not None:
             from verify.report import html
 
-            report = {**(files or {}), "index.html": html.render(run), results_file.NAME: results_file.as_text(run)}
+            page = html.render(self._with_plots_drawn(run))
+            report = {**(files or {}), "index.html": page, results_file.NAME: results_file.as_text(run)}
             self._folder.publish({name: c if isinstance(c, bytes) else c.encode() for name, c in report.items()})
         if self._junit is not None:
             from verify.report import junit
@@ -194,6 +196,22 @@ class Session:
             content = f"{junit.render(run)}<!-- {sealed.BLANK} -->\n"
             sealed.write(self._junit, content.encode(), sealed.JUNIT, "--junit")
         return run
+
+    def _with_plots_drawn(self, run: Run) -> Run:
+        """Drawing is a quarter of the work of `all`, so local workers share it. The page draws what is left."""
+        from verify.report.page import drawn
+
+        plots = {id(plot): plot for result in run for plot in result.fields.get("plots") or ()}
+        if self.jobs == 1 or self.scheduler is not None or len(plots) < MIN_SHARED_PLOTS:
+            return run
+        with closing(self._run({key: partial(drawn, plot) for key, plot in plots.items()})) as finished:
+            plots |= {key: drawing for key, drawing in finished if not isinstance(drawing, Failure)}
+
+        def with_drawings(result: Result) -> Result:
+            drawings = [plots[id(plot)] for plot in result.fields.get("plots") or ()]
+            return replace(result, fields={**result.fields, "plots": drawings})
+
+        return replace(run, results=tuple(map(with_drawings, run)))
 
     def _keep(self, settled: Settled) -> Result:
         if self._folder is not None:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from fractions import Fraction
 
 import numpy as np
-from scipy import linalg
+import scipy
 
 from verify.certificates import Proof, proof
 from verify.checks.findings import Finding
@@ -17,7 +17,6 @@ from verify.checks.readouts.common import Decide, embedding, onto_prefixes
 from verify.checks.scalar import points, rewriting
 from verify.checks.scalar.budget import STEPS, NotFound
 from verify.checks.scalar.signs import Signs
-from verify.checks.symbolic import respellings
 from verify.kernel.bounds import Box, at
 from verify.kernel.claims import SECTION
 from verify.kernel.core import Claim
@@ -141,6 +140,7 @@ def by_linear_front(claim: Claim, decide: Decide, subject: Subject, seed: int) -
 
 def by_respelling(claim: Claim, decide: Decide, subject: Subject, seed: int) -> Finding | None:
     """The same formula as SymPy spells it, if that is shorter or has fewer variables. Those measures make it end."""
+    from verify.checks.symbolic import respellings  # SymPy is slow to load
 
     def measure(outputs: Sequence[Expression]) -> tuple[int, int]:
         return len(variables(("+", *outputs))), structure.size(("+", *outputs))
@@ -167,7 +167,7 @@ def by_constant_directions(claim: Claim, decide: Decide, subject: Subject, seed:
     rank = np.linalg.matrix_rank(slopes, 1e-9 * np.abs(slopes).max()) if np.isfinite(slopes).all() else size
     if not 0 < rank < size:
         return None
-    order = linalg.qr(slopes, pivoting=True)[2].tolist()
+    order = scipy.linalg.qr(slopes, pivoting=True)[2].tolist()
     # The gradients lie in the span of these forms, each of which is one variable plus multiples of those left out.
     forms = np.vstack([np.linalg.lstsq(slopes[:, order[:rank]], slopes, rcond=None)[0], np.eye(size)[order[rank:]]])
     weight = np.array([[Fraction(entry).limit_denominator(1000) for entry in row] for row in forms])

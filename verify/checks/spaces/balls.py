@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 from verify.checks.scalar.budget import attempt
 from verify.checks.spaces import images, profiles
-from verify.checks.symbolic import cancelled
 from verify.kernel.bounds import at, value
 from verify.kernel.core import Context
 from verify.kernel.expressions import Expression, derivative, negate, subtract, variables
@@ -21,6 +20,8 @@ NOTE = "The ball's radius is the model's own, which differs from the given one b
 
 def _poles(graph: Graph) -> Iterator[Expression]:
     """The radii at which a radial first stage, such as Log, has an affine divisor or logarithm that vanishes."""
+    from verify.checks.symbolic import cancelled  # SymPy is slow to load
+
     first = graph.part(0, profiles.stops(graph)[0][0])
     for guard, _, _ in guards(read_profile(first.exact, Space.whole(graph.inputs), Context()).function):
         factors = guard[1:] if guard[0] == "/" else [guard]
