@@ -34,13 +34,16 @@ def names_a_space(targets: str | None) -> bool:
 
 
 def widened(graph: Graph, domain: str | None) -> Graph:
-    """A formula need not mention the last coordinates of a named space, as `(x1, x2)` on `sphere(3)` does not."""
+    """A formula may leave out the last coordinates of a space, as `(x1, x2)` does on `sphere(3)`.
+
+    It must have as many variables as the space has dimensions. With fewer, the space is more likely mistyped.
+    """
     if graph.formula is None or not is_named(domain) or "(" not in str(domain):
         return graph
-    size = from_typed(typed.read_space(domain)).size
-    return (
-        replace(Graph.of_formula(replace(graph.formula, inputs=size)), domain=domain) if size > graph.inputs else graph
-    )
+    space = from_typed(typed.read_space(domain))
+    if not space.dimension <= graph.inputs < space.size:
+        return graph
+    return replace(Graph.of_formula(replace(graph.formula, inputs=space.size)), domain=domain)
 
 
 def read_domain(text: str | None, graph: Graph) -> Space:

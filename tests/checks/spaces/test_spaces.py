@@ -64,6 +64,8 @@ def test_a_given_section_must_land_in_the_space(section, verdict):
     ("subject", "options", "cause"),
     [
         ("(x1, x2, x3)", {"domain": "ball(2)"}, "has 2 coordinates, but the map takes 3"),
+        ("(x1, x2)", {"domain": "ball(3)"}, "has 3 coordinates, but the map takes 2"),
+        ("(x1, x2)", {"domain": "so(3)"}, "has 9 coordinates, but the map takes 2"),
         ("(x1, x2)", {"domain": "bal(2)"}, "unknown space"),
         ("(x1, x2)", {"domain": "ball(2, 0)"}, "radius must be a positive"),
         ("(x1, x2)", {"domain": "ball(2)", "dtype": "float32"}, "--dtype looks for collisions in a box"),
