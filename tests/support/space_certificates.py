@@ -610,10 +610,38 @@ def _universality(table):
     )
 
 
+def _less_symmetric(table):
+    """True certificates in which no two roles could be exchanged unnoticed."""
+    table.about(LOCALLY_INJECTIVE_ON, "proved")("immersion", ("(exp(x1), x2)", "R^2"), bound=None)
+    sheared = "(x1 + x2, x2)", "R^2", "R^2"
+    table.about(COVERING_ON, "proved")("expanding-covering", sheared, into=INSIDE, volume={}, trace={})
+    for falling in ((spectral("exp(-x)"), "sym(2)", "spd(2)"), (radial("-tanh(x)"), "R^2", "ball(2)")):
+        evidence = profiles.onto(falling[0], *map(space, falling[1:])).proof["evidence"]
+        table.about(HOMEOMORPHISM_ONTO, "proved")("profile-onto", falling, **evidence)
+    into, doubled = table.about(INTO, "proved"), Graph.chain(4, [affine(2 * np.eye(4))])
+    into("into-by-matrix", (doubled, "spd(2)", "spd(2)"), weight=array([[1, 0], [0, 1]]), scale="2")
+    into("into-by-matrix", (doubled, "sym(2)", "sym(2)"))
+    away = {"start": 0, "within": at("[1,3]^1"), "point": ["-1"], "axis": 0, "proof": INSIDE}
+    table.about(MISSES, "proved")("bounded-away", ("sin(x) + 2", "R^1", "R^1", "2"), **away)
+    upper = Graph.chain(4, [ModelLayer("select", {"indices": [0, 1, 1, 3]})])
+    for log in (spectral("log(x)"), (upper, spectral("log(x)"))):
+        table.about(INVERSE_ON, "proved")("inverse-profiles", (log, "spd(2)", spectral("exp(x)")))
+    table.about(HOMEOMORPHISM_ONTO, "refuted")("faulty-homeomorphism", ("x", "[0,1]^1", "R^1"), fault="unlike")
+
+
 @cache
 def table():
     made = Table()
-    for family in (_images, _injections, _coverings, _homeomorphisms, _reductions, _sections, _universality):
+    for family in (
+        _images,
+        _injections,
+        _coverings,
+        _homeomorphisms,
+        _reductions,
+        _sections,
+        _universality,
+        _less_symmetric,
+    ):
         family(made)
     return made
 

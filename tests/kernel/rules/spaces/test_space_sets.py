@@ -7,14 +7,20 @@ from support.formulas import expression
 from support.space_certificates import space
 
 from verify.checks.spaces import points
+from verify.kernel import Rejected
 from verify.kernel.core import PRECISION, Context
 from verify.kernel.expressions import derivative, read_expression, variable
+from verify.kernel.intervals import read_box
 from verify.kernel.rules.spaces.coverings import escapes
+from verify.kernel.rules.spaces.injections import on_affine_hull
+from verify.kernel.spaces.profiles import radial_factor, read_profile, target_profile
 from verify.kernel.spaces.region import on
-from verify.kernel.spaces.sets import Space, determinant, rotation
-from verify.kernel.spaces.subjects import outputs_at
+from verify.kernel.spaces.sets import Space, determinant, read_space, rotation
+from verify.kernel.spaces.subjects import formula_map, identity, outputs_at
+from verify.maps import forward
 from verify.maps.numeric import evaluate, to_float
 
+SQUARES = "+", ("^", "x1", "2"), ("^", "x2", "2")
 # Each space, and which of these it is: compact, a closed subset, bordered, connected, contractible.
 TRAITS = {
     "R^2": "closed connected contractible",
@@ -137,3 +143,56 @@ def test_determinants_and_rotations():
     turn = np.reshape([evaluate(entry, q) for entry in rotation([variable(k) for k in range(4)])], (3, 3))
     v = rng.standard_normal(3)
     assert np.allclose(turn @ v, v + 2 * np.cross(q[1:], np.cross(q[1:], v) + q[0] * v))
+
+
+@pytest.mark.parametrize(
+    ("name", "sides"),
+    [("ball(2, 3)", ["(-3,3)"]), ("simplex(3)", ["(0,1)"]), ("hyperboloid(2, c=4)", ["[1/2,inf)", "(-inf,inf)"])],
+)
+def test_the_ends_of_the_box_around_a_space(name, sides):
+    assert space(name).enclosing_box() == read_box(sides)
+
+
+def test_an_irrational_radius_is_rounded_outwards():
+    (side,), (time, _) = (space(name).enclosing_box() for name in ("ball(2, c=2)", "hyperboloid(2, c=2)"))
+    assert 2 * time.low**2 < 1 < min(2 * side.low**2, 2 * side.high**2)
+    assert space("ball(2)").conditions(["x1", "x2"])[0][1] == read_box(["(-inf,1)"])[0]
+    with pytest.raises(Rejected, match="radius"):
+        read_space({"kind": "ball", "shape": [2], "radius": ["sin", "pi"]}, 2, Context())
+    assert read_space({"kind": "stiefel", "shape": [2, 2]}, 4, Context()).dimension == 1
+
+
+@pytest.mark.parametrize(("name", "free"), [("spd(3)", [0, 1, 2, 4, 5, 8]), ("simplex(3)", [0, 1])])
+def test_the_affine_hull_holds_the_space(name, free):
+    found, _, rows = read(name)
+    hull, sides = on_affine_hull(identity(found.size), found)
+    assert np.allclose(forward.values(hull, rows[:, free])[-1], rows)
+    assert hull.inputs == len(free)
+    assert all(holds(sides[k % len(sides)], rows[:, axis]) for k, axis in enumerate(free))
+
+
+@pytest.mark.parametrize(
+    "factor",
+    [
+        ("+", "1", "2", ("*", "2", "3"), SQUARES),
+        ("^", SQUARES, "1/2"),
+        ("^", SQUARES, "2"),
+        ("^", SQUARES, "1/3"),
+        ("^", ("+", "1", SQUARES), "1/2"),
+        ("/", SQUARES, "1/2"),
+    ],
+)
+def test_the_factor_of_a_radial_map(factor):
+    outputs, rows = [("+", name, ("*", factor, name)) for name in ("x1", "x2")], read("R^2")[2]
+    found = radial_factor(formula_map(2, outputs), Context())
+    assert np.allclose(evaluate(found, [np.linalg.norm(rows, axis=1)]), 1 + evaluate(factor, rows.T))
+
+
+def test_a_fourth_power_is_no_multiple_of_its_coordinate():
+    with pytest.raises(Rejected):
+        radial_factor(formula_map(2, [("^", ("^", name, "2"), "2") for name in ("x1", "x2")]), Context())
+
+
+def test_a_profile_on_a_ball_includes_the_centre_and_no_edge():
+    profile = read_profile(identity(2), space("ball(2)"), Context())
+    assert [profile.interval, target_profile(profile, space("ball(2)"))[1]] == read_box(["[0,1)", "(-1,1)"])
