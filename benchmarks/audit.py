@@ -11,7 +11,7 @@ from benchmarks.harness import Ratio, peak_bytes
 from verify.reference import layer
 from verify.runner.commands.audit import run_audit
 
-COMPILED = {"hyperbolix": ["poincare.dist"], "jax": ["layer.gelu", "layer.softmax", "so3.exp"]}
+COMPILED = {"hyperbolix": ["poincare.dist", "poincare.log"], "jax": ["layer.gelu", "layer.softmax", "so3.exp"]}
 
 
 def _cpu_seconds(target: Any, **options: Any) -> tuple[float, float]:
