@@ -21,6 +21,13 @@ def test_help_loads_nothing_heavy():
     )
 
 
+def test_check_loads_the_slow_libraries_only_when_a_search_needs_them():
+    script = "import sys, verify.runner.commands.check; print(*sys.modules)"
+    output = subprocess.check_output([sys.executable, "-c", script], cwd=Path(verify.__file__).parents[1], text=True)
+    slow = {"sympy", "matplotlib", "scipy.linalg", "scipy.optimize", "scipy.sparse", "scipy.special"}
+    assert not slow & set(output.split())
+
+
 @pytest.mark.parametrize("formula", ["-x^3", "-hardtanh(x)", "-1", "-(x)"])
 def test_a_value_may_start_with_a_minus_sign_or_a_bracket(formula):
     for words in ([formula, "--domain", "[-1,1]"], ["--domain=[-1,1]", "--", formula]):

@@ -13,7 +13,6 @@ from verify.checks.formula.structure import combination, right_inverse, tidy
 from verify.checks.scalar.budget import NotFound, attempt
 from verify.checks.spaces import points
 from verify.checks.spaces.common import FORMULA_STEPS, formula, names, written
-from verify.checks.symbolic import back_substitution
 from verify.kernel.core import Context
 from verify.kernel.expressions import Expression, subtract
 from verify.kernel.intervals import LINE
@@ -113,6 +112,8 @@ def rational_inverse(graph: Graph, domain: Space) -> Graph:
 
 def _solved(graph: Graph, domain: Space) -> Graph:
     """By back substitution, in which the equations of the domain help."""
+    from verify.checks.symbolic import back_substitution  # SymPy is slow to load
+
     equations = domain.equations(names(domain.size))
     return formula(graph.outputs, back_substitution(written(graph), equations, graph.inputs))
 

@@ -15,7 +15,6 @@ from verify.checks.scalar.budget import NotFound, attempt
 from verify.checks.scalar.monotone import divergence
 from verify.checks.scalar.signs import Signs
 from verify.checks.spaces.common import FORMULA_STEPS, tried
-from verify.checks.symbolic import cancelled
 from verify.kernel.bounds import at
 from verify.kernel.core import Context
 from verify.kernel.expressions import KINKS, Expression, bottom_up, negate, subexpressions, subtract, variables
@@ -69,6 +68,8 @@ def has_profile(graph: Graph) -> bool:
 
 def profile_of(graph: Graph, domain: Space) -> Profile:
     """The kernel's profile, spelled more simply if that keeps it defined; raises `Rejected` if there is none."""
+    from verify.checks.symbolic import cancelled  # SymPy is slow to load
+
     profile = read_profile(graph.exact, domain, Context(steps=FORMULA_STEPS))
     simpler = attempt(cancelled)(profile.function)
     if not profile.is_radial or simpler is None:
@@ -118,6 +119,8 @@ def into(graph: Graph, domain: Space, space: Space) -> Proof:
 
 def _radii(profile: Profile) -> Iterator[Expression]:
     """Guesses at the size of a radial profile's limit at the far end."""
+    from verify.checks.symbolic import cancelled  # SymPy is slow to load
+
     end = 1e15 if isinstance(profile.interval.high, Infinity) else 1.0
     function = branch_at(profile.function, end)
     limit = float(evaluate(function, [end]))

@@ -13,7 +13,6 @@ import numpy as np
 from verify.checks.formula.structure import tidy
 from verify.checks.scalar.budget import NotFound, attempt
 from verify.checks.spaces.common import FORMULA_STEPS, after, formula, names, written
-from verify.checks.symbolic import cancelled
 from verify.kernel.bounds import at, value
 from verify.kernel.core import Context
 from verify.kernel.expressions import Expression, derivative, read_expression, subtract, variables
@@ -46,6 +45,8 @@ def _is_zero_at_zero(function: Expression) -> bool:
 
 
 def _profile(length: Expression) -> Expression:
+    from verify.checks.symbolic import cancelled  # SymPy is slow to load
+
     simple = tidy(cancelled(length))
     if not _is_zero_at_zero(simple):
         raise NotFound
@@ -94,6 +95,8 @@ def _next_multiple(layer: ModelLayer, sources: Sequence[_Multiple], sizes: Seque
 
 def _around_a_matrix(stage: Graph, domain: Space | None) -> Rewritten:
     """ψ(|x|, |Mx|)·Mx as E(M L(x)) for radial maps L and E, which is what a Möbius product is."""
+    from verify.checks.symbolic import cancelled  # SymPy is slow to load
+
     values = [_Multiple("1", "x")]
     for layer in stage.layers:
         if not layer.sources:
@@ -137,6 +140,8 @@ def _written_length(stage: Graph) -> Expression:
 
 def _onto_a_hyperboloid(stage: Graph, domain: Space | None) -> Rewritten:
     """Exp at the apex: a radial map, and then the time coordinate that puts it on the hyperboloid."""
+    from verify.checks.symbolic import cancelled  # SymPy is slow to load
+
     if not stage.inputs + 1 == stage.outputs <= MAX_LIFTED:
         raise NotFound
     profile, time = _profile(_written_length(stage)), at(written(stage)[0], ["x1", *["0"] * (stage.inputs - 1)])
