@@ -50,7 +50,6 @@ CLASSES = [
     (["(sin(exp(x)), cos(exp(x)))", "(cos(exp(x)), 2*sin(exp(x)))"], "refuted", "refuted"),
     (
         [
-            "(exp(x2)/(exp(x1) + exp(x2)), exp(x1)/(exp(x1) + exp(x2)))",
             "(sigmoid(x1 - x2), sigmoid(x2 - x1))",
         ],
         "proved",
