@@ -1,4 +1,4 @@
-"""Reading users' models: what confirming the reading costs, and how it fares on torch's own tests. Needs torch."""
+"""Reading users' models: what confirming the reading costs. Needs torch."""
 
 import time
 from collections.abc import Iterator
@@ -9,8 +9,6 @@ from unittest import mock
 import verify
 from benchmarks.harness import Ratio
 from verify.runner import gate
-
-SAMPLES = 6  # of each operator
 
 
 def resnet18() -> Any:
@@ -56,10 +54,4 @@ def gate_cost(side: int) -> Ratio:
 def measure() -> Iterator[Ratio]:
     if find_spec("torch") is None:
         return
-    from benchmarks._lowered_operators import OUTCOMES, survey
-
     yield from map(gate_cost, (32, 224))
-    names = survey(SAMPLES)
-    detail = ", ".join(f"{outcome}: {len(names[outcome])}" for outcome in reversed(OUTCOMES))
-    share = len(names["disagrees"]) / sum(map(len, names.values()))
-    yield Ratio("Torch's OpInfo operators, as layers: misread", "all of them", share, 0, detail=detail, at_most=True)

@@ -122,9 +122,8 @@ class Escape:
     backward: bool = False
 
     def __str__(self) -> str:
-        frame = place(self.frames)
-        where = f" at {frame.file}:{frame.line}" if frame else ""
-        return f"the {'backward pass' if self.backward else 'function'} {ESCAPES[self.kind]} ({self.detail}){where}"
+        subject = "backward pass" if self.backward else "function"
+        return f"the {subject} {ESCAPES[self.kind]} ({self.detail}){where(self.frames)}"
 
 
 @dataclass(eq=False)
@@ -137,6 +136,7 @@ class Tape:
     # With a backward pass: for each input, the gradient of Σ cotangent·output, or None where none arrived.
     cotangents: list[Value | None] = field(default_factory=list)
     gradients: list[Value | None] = field(default_factory=list)
+    weight_gradients: list[Value] = field(default_factory=list)  # of the parameters, where those were asked for
     calls: list[ModuleCall] = field(default_factory=list, repr=False)
     escapes: list[Escape] = field(default_factory=list)
 
@@ -153,10 +153,21 @@ def values_in(argument: object) -> Iterator[Value]:
             yield from values_in(item)
 
 
+def is_frameworks(frame: Frame) -> bool:
+    """`torch.distributions` is a library like any other, written on top of torch."""
+    return frame.module.partition(".")[0] in ("torch", "jax") and not frame.module.startswith("torch.distributions")
+
+
 def place(frames: Sequence[Frame]) -> Frame | None:
     """The innermost frame outside the framework; failing that, the innermost."""
-    outside = [frame for frame in frames if frame.module.partition(".")[0] not in ("torch", "jax")]
+    outside = [frame for frame in frames if not is_frameworks(frame)]
     return (outside or frames)[-1] if frames else None
+
+
+def where(frames: Sequence[Frame]) -> str:
+    """The end of a sentence, such as " at layer.py:12"."""
+    frame = place(frames)
+    return f" at {frame.file}:{frame.line}" if frame else ""
 
 
 def strided(flat: Array, size: Sequence[int], stride: Sequence[int], offset: int) -> Array:

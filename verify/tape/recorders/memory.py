@@ -97,6 +97,8 @@ class Memory:
                 self.borrowed.append(value)
             node.outputs, node.frames, node.backward = [value], frames, backward
             self.writer.add(node)
+            if self.writer.nodes is not self.writer.tape.nodes:
+                return value  # its node is a part of one operator's definition, which no other node may rely on
             self.reads[layout] = value
         return self.reads[layout]
 

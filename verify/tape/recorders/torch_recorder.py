@@ -31,12 +31,13 @@ def record(
     module: torch.nn.Module | None = None,
     cotangents: Callable[[list[torch.Tensor]], Sequence[torch.Tensor | None]] | None = None,
     known: Container[str] | None = None,
+    to_weights: bool = False,
 ) -> Tape:
     """The tape of `function(*arguments)`, whose inputs are the tensors in `arguments`. It raises nothing of the call's.
 
     `module` gives paths to modules and names to weights; by default it is the function. With `cotangents`, which maps
-    the outputs to their weights, the backward pass to the inputs that require a gradient is recorded too. With `known`,
-    every other operator gets torch's own definition of it as its `parts`.
+    the outputs to their weights, the backward pass to the inputs that require a gradient is recorded too, and with
+    `to_weights` that to the parameters. With `known`, every other operator gets torch's own definition as its `parts`.
     """
     recorder = _Recorder(known, follows_gradients=cotangents is not None)
     root = module if module is not None else getattr(function, "__self__", function)
@@ -47,7 +48,7 @@ def record(
             stack.enter_context(torch.compiler.set_stance("force_eager"))
         stack.enter_context(torch.jit.optimized_execution(False))
         stack.enter_context(watching(recorder))
-        recorder.run(function, arguments, cotangents)
+        recorder.run(function, arguments, cotangents, to_weights)
     return recorder.tape
 
 
@@ -68,7 +69,9 @@ class _Recorder(TorchDispatchMode):  # type: ignore[misc]
     def _should_skip_dynamo(cls) -> bool:
         return False  # or torch would import its compiler, which takes seconds
 
-    def run(self, function: Callable[..., object], arguments: Sequence[object], cotangents: Method | None) -> None:
+    def run(
+        self, function: Callable[..., object], arguments: Sequence[object], cotangents: Method | None, to_weights: bool
+    ) -> None:
         inputs = list(tensors_in(list(arguments)))
         with self.aside():
             for tensor in inputs:
@@ -80,17 +83,21 @@ class _Recorder(TorchDispatchMode):  # type: ignore[misc]
         with self.aside():
             self.tape.outputs = [self.operand(tensor, (), "") for tensor in outputs]
         if cotangents is not None:
-            self.run_backward(inputs, outputs, cotangents(outputs))
+            self.run_backward(inputs, list(self.tensors.trainable.values()) * to_weights, outputs, cotangents(outputs))
 
     def run_backward(
-        self, inputs: list[torch.Tensor], outputs: list[torch.Tensor], weights: Sequence[torch.Tensor | None]
+        self,
+        inputs: list[torch.Tensor],
+        parameters: list[torch.Tensor],
+        outputs: list[torch.Tensor],
+        weights: Sequence[torch.Tensor | None],
     ) -> None:
         self.writer.in_backward = True
         with self.aside():
             write = self.tensors.write
             self.tape.cotangents = [None if item is None else write(item, False, "cotangent") for item in weights]
         pairs = [pair for pair in zip(outputs, weights) if pair[0].requires_grad and pair[1] is not None]
-        leaves = [tensor for tensor in inputs if tensor.requires_grad]
+        leaves = [tensor for tensor in inputs + parameters if tensor.requires_grad]
         found = {}
         if pairs and leaves:
             roots, seeds = zip(*pairs)
@@ -99,6 +106,7 @@ class _Recorder(TorchDispatchMode):  # type: ignore[misc]
         with self.aside():
             read = self.tensors.read
             self.tape.gradients = [read(found[id(x)], (), "backward") if id(x) in found else None for x in inputs]
+            self.tape.weight_gradients = [read(found[id(x)], (), "backward") for x in parameters if id(x) in found]
 
     def listen(self, function: Method, *arguments: object) -> Any:
         self.thread = threading.get_ident()
@@ -202,7 +210,7 @@ class _Recorder(TorchDispatchMode):  # type: ignore[misc]
         if any(map(is_wrapper, types)):
             return NotImplemented  # the subclass goes first, and what it runs comes back here
         schema, kwargs = schema_of(operator), kwargs or {}
-        if schema.is_composite and torch.is_inference_mode_enabled():
+        if schema.is_composite and (self.depth or torch.is_inference_mode_enabled()):
             with self:  # autograd, which would have taken it apart, is off
                 return operator._op_dk(torch._C.DispatchKey.CompositeImplicitAutograd, *args, **kwargs)
         given, node = schema.bind(args, kwargs), None

@@ -93,6 +93,7 @@ class Tensors:
         # Holding each storage keeps its address from being used again.
         self.storages: dict[int, tuple[Any, dict[tuple[object, ...], Memory]]] = {}
         self.names: dict[int, tuple[torch.Tensor, str, str]] = {}  # by id: the tensor, its origin and its name
+        self.trainable: dict[int, torch.Tensor] = {}  # the leaves of autograd that have been read, by id
 
     def _memories(self, tensor: torch.Tensor) -> dict[tuple[object, ...], Memory]:
         storage = _storage(tensor)
@@ -126,6 +127,8 @@ class Tensors:
         _, origin, name = self.names.get(id(tensor), (tensor, "constant", ""))
         value = self.writer.value(array, dtype_name(tensor.dtype), False, origin)
         value.name, value.requires_grad = name, tensor.requires_grad
+        if tensor.requires_grad and tensor.is_leaf:
+            self.trainable[id(tensor)] = tensor
         memory.fill(layout, value)
         if borrowed:
             memory.borrowed.append(value)

@@ -25,7 +25,7 @@ HERE = os.path.dirname(__file__)
 PLUMBING = (
     *("torch.nn.modules.module", "torch._tensor", "torch._ops", "torch._jit_internal", "torch.overrides"),
     *("torch.autograd", "torch._dynamo", "torch._compile", "torch._library", "torch.utils._", "torch._functorch"),
-    *("jax._src", "contextlib"),
+    *("jax._src", "contextlib", "verify.audit.worker", "verify.audit.one_call", "_verify."),
 )
 MAX_CODE = 400
 
@@ -56,12 +56,17 @@ def python_frames(steps: Iterable[tuple[FrameType, int]]) -> tuple[Frame, ...]:
     )
 
 
+def traceback_frames(error: BaseException) -> tuple[Frame, ...]:
+    return python_frames(traceback.walk_tb(error.__traceback__))
+
+
 def _generators() -> object:
     return random.getstate(), [np.asarray(part).tobytes() for part in np.random.get_state()]
 
 
 class Writer:
     def __init__(self, framework: str) -> None:
+        linecache.checkcache()  # a file may have been edited and loaded again
         self.tape = Tape(framework)
         self.nodes = self.tape.nodes  # or the parts of the node that is being expanded
         self.count = self.entries = 0
@@ -101,7 +106,7 @@ class Writer:
         try:
             yield
         except (Exception, Full) as error:
-            frames = python_frames(traceback.walk_tb(error.__traceback__))
+            frames = traceback_frames(error)
             message = str(error).strip().partition("\n")[0][:300]
             if isinstance(error, Full):
                 self.escape("limit", message, frames)
