@@ -140,5 +140,5 @@ def test_another_file_is_refused(tmp_path, content, message):
 def test_every_built_in_adapter_has_a_committed_baseline():
     folder = Path(__file__).parents[2] / "reports" / "baselines"
     faults = {name: set(read_baseline(folder / f"{name}.json").verdicts.values()) for name in built_in()}
-    assert len(faults) == 11
+    assert {path.stem for path in folder.glob("*.json")} == set(faults)
     assert faults["reference"] <= {"marginal"}

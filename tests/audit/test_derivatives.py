@@ -10,7 +10,7 @@ import verify
 from verify.audit.aspects import examine
 from verify.audit.target import InProcess, find_target
 from verify.audit.truth import Derivative
-from verify.audit.worker import calls
+from verify.audit.worker import frameworks
 from verify.report import audit_digest
 
 torch = pytest.importorskip("torch")
@@ -224,7 +224,7 @@ def test_on_a_mocked_gpu_jax_s_precision_tells_tf32(monkeypatch, precision, tf32
     config = SimpleNamespace(jax_default_matmul_precision=precision)
     jax = SimpleNamespace(config=config, devices=lambda platform: [SimpleNamespace(device_kind="Mock GPU")])
     monkeypatch.setitem(sys.modules, "jax", jax)
-    assert calls.Jax("cuda").settings["tf32_matmul"] is tf32
+    assert frameworks.Jax("cuda").settings["tf32_matmul"] is tf32
 
 
 @pytest.mark.parametrize("aspect", ["gradient", "hessian"])

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from verify.audit.dtypes import DTYPES
-from verify.audit.named_spaces import beside, contains, draw, named_regions, onto, tangent
+from verify.audit.named_spaces import beside, contains, draw, named_regions, onto
 from verify.audit.regions.region import read_dial
 from verify.maps.spaces import GRAMMAR, read_space
 
@@ -51,13 +51,12 @@ def test_every_region_lies_in_the_space(text):
 
 
 @pytest.mark.parametrize("text", SPACES)
-def test_neighbours_and_tangents_keep_to_the_space(text):
+def test_neighbours_keep_to_the_space(text):
     space, dtype, random = read_space(text), DTYPES["float64"], np.random.default_rng(0)
     for point in points(space, named_regions(space, dtype)[0], dtype, random):
         other = beside(space, point, 1e-3, random)
         assert contains(space, other, 1e-14)
         assert 0 < np.abs(other - point).max() < 0.1
-        assert contains(space, point + 1e-7 * tangent(space, point, random.standard_normal(space.shape)), 1e-11)
 
 
 @pytest.mark.parametrize(

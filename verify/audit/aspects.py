@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from verify.audit.functions.jumps import Jumps
 from verify.audit.judge import ORDERS, Judge, Outcome
 from verify.audit.kinds import norm
 from verify.audit.messages import Flat, Reply
@@ -11,6 +12,8 @@ from verify.audit.samples import Sample
 from verify.audit.truth import THOROUGH, VALUE, Derivative
 
 ASPECTS = ("value", "gradient", "hessian", "batch", "shape", "mutation")
+# Those that only an entry of FUNCTIONS has.
+FUNCTION_ASPECTS = ("jump", "round-trip", "log-det", "output")
 PASSING = ("accurate", "ill-conditioned")
 
 Answered = tuple[Sequence[Sample], Reply]
@@ -40,6 +43,15 @@ def mutation(judge: Judge, answered: Sequence[Answered]) -> Outcome:
                 "mutation", "wrong", f"The call overwrites {name}.", tuple(rows), 0, None, "overwritten", seen
             )
     return Outcome("mutation", "accurate") if answered else Outcome("mutation", "skipped", "No call gave a result.")
+
+
+def raising(judge: Judge, sample: Sample) -> Outcome | None:
+    """For an input that has no right value, since the call raises."""
+    failure = judge.ask([judge.call([sample])])[0].get("failed")
+    if failure is None:
+        return None
+    seen = {"got": failure.removeprefix("raised "), "right": "a value"}
+    return Outcome("value", "error", f"It {failure}.", (sample,), symptom="raised", seen=seen)
 
 
 def _row_of(reply: Reply, row: int, count: int) -> Reply:
@@ -117,8 +129,12 @@ def examine(
 ) -> Outcome:
     """One aspect of one batch, from scratch."""
     if any(judge.truth.value(row) is None for row in rows):
+        if aspect == "value" and judge.truth.excuses and (outcome := raising(judge, rows[0])):
+            return outcome
         return Outcome(aspect, "skipped", "The input has no answer that the dtype can hold.")
-    if aspect in ORDERS:
+    if isinstance(judge, Jumps):
+        return judge.examine(rows)
+    if aspect in ORDERS or aspect == judge.aspect:
         return judge.worst(aspect, judge.trials(rows, derivative), level)
     if aspect == "batch":
         return ask_batch(judge, rows, derivative, level)

@@ -25,6 +25,8 @@ COMPILED = "compiled-by-jax"
 SOURCES = (
     "oracle/*.py",
     "audit/*.py",
+    "audit/functions/*.py",
+    "tape/**/*.py",
     "audit/manifolds/*.py",
     "audit/regions/*.py",
     "reference/*.py",

@@ -32,8 +32,8 @@ class Convention:
 class Operation:
     """`tie` covers inputs with several right answers. `max_size` caps the dimension where the oracle is slow.
 
-    `conventions` are those beyond what follows from the kinds of its arguments. One that is not listed in the oracle
-    brings its own `exact` function of balls, and its `result_shape` if its kind cannot tell.
+    `conventions` are those beyond what follows from the kinds of its arguments. `result_shape` is needed where the
+    result's kind cannot tell. A result smaller than `floor` is allowed the rounding of one that large.
     """
 
     name: str
@@ -44,12 +44,12 @@ class Operation:
     tie: Tie | None = None
     max_size: int = 300
     conventions: tuple[Convention, ...] = ()
-    exact: Callable[..., Any] | None = None
     result_shape: Callable[[Arguments], tuple[int, ...]] | None = None
+    floor: float = 0.0
 
     @cached_property
     def oracle(self) -> Callable[..., Any]:
-        return self.exact or oracle.operation(self.name)
+        return oracle.operation(self.name)
 
     @property
     def call(self) -> str:
@@ -57,7 +57,7 @@ class Operation:
 
     @property
     def is_distance(self) -> bool:
-        return self.name.endswith(".dist")
+        return self.name.endswith(".dist") and self.signature[0].role != "argument"
 
     def shaped(self, flat: Array, arguments: Arguments) -> Array:
         """The flat result of one call, in its proper shape."""

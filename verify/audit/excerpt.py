@@ -3,14 +3,21 @@
 import ast
 import inspect
 import re
-from collections.abc import Iterator
+import sys
+from collections.abc import Callable, Iterator, Mapping
 from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
+from verify.audit.functions.judging import FunctionJudge
+from verify.audit.judge import Judge
 from verify.audit.messages import Description, Sources
-from verify.audit.operations import Operation
 from verify.audit.target import Target
 from verify.audit.worker.calls import layer_function
+from verify.audit.worker.functions import CALLABLES, as_operation, convert_weights, weights_of
+
+SEEDS = "import random\n\nimport numpy\n\nrandom.seed(0)\nnumpy.random.seed(0)\n"
+TORCH_SEED = "\nimport torch\n\ntorch.manual_seed(0)\n"
 
 
 def _names(node: ast.AST) -> set[str]:
@@ -43,10 +50,14 @@ def _spaced(statement: ast.stmt) -> str:
     return f"\n{text}\n" if "\n" in text else text
 
 
+def _whole(source: str) -> str:
+    return re.sub(r"(?m)^if __name__ == ['\"]__main__['\"]:", "if False:", source)
+
+
 @lru_cache(maxsize=8)
 def _excerpt(source: str, table: str, name: str) -> tuple[str, str]:
     """The part of an adapter that one entry needs, and that entry. All of it where the table is no plain dict."""
-    whole = re.sub(r"(?m)^if __name__ == ['\"]__main__['\"]:", "if False:", source), f"{table}[{name!r}]"
+    whole = _whole(source), f"{table}[{name!r}]"
     try:
         tree = ast.parse(source)
     except SyntaxError:  # newer syntax than this interpreter's
@@ -84,8 +95,51 @@ def _in_its_place(target: Target, sources: Sources, code: str) -> str:
     return "".join(lines) + re.sub(future, "", code)
 
 
-def function_source(target: Target, description: Description, operation: Operation) -> str:
-    """Code that binds the name `function` to the operation as the target computes it."""
+def _imported_entry(entry: Mapping[str, Any], name: str) -> str:
+    """For functions that were passed in Python: their imports, if they have any."""
+    lines, parts = [], {key: item for key, item in entry.items() if key in ("function", "inverse", "log_det") and item}
+    for key, item in parts.items():
+        module, qualified = getattr(item, "__module__", None) or "__main__", getattr(item, "__name__", "")
+        if module == "__main__" or getattr(sys.modules.get(module), qualified, None) is not item:
+            return "# Run this where FUNCTIONS is the dict that was audited, or that holds the function under its name."
+        lines.append(f"from {module} import {qualified} as _{key}")
+    return "\n".join([*lines, "", f"FUNCTIONS = {{{name!r}: dict({', '.join(f'{key}=_{key}' for key in parts)})}}"])
+
+
+def _entry_source(target: Target, description: Description, judge: FunctionJudge) -> str:
+    """The whole adapter, after the seeds with which the worker loads it, so that its random weights are the same."""
+    function, request = judge.function, judge.caller.template
+    if target.names is not None:
+        code = _imported_entry(target.names["FUNCTIONS"][function.name], function.name)
+    else:
+        seeds = SEEDS + TORCH_SEED * (function.framework == "torch")
+        code = _in_its_place(target, description["sources"], seeds + _whole(target.source))
+    helpers: list[Callable[..., object]] = [as_operation]
+    helpers += [weights_of, convert_weights] if function.framework == "torch" else []
+    entry = f"FUNCTIONS[{function.name!r}]"
+    lines = [code, "", *(f"\n{_unannotated(helper)}\n" for helper in helpers), ""]
+    if function.framework == "torch":
+        parts = f"[{entry}.get(key) for key in {CALLABLES!r}]"
+        lines.append(f"convert_weights(weights_of({parts}), {judge.dtype.name!r}, {target.device!r})")
+    lines.append(f"function = as_operation({entry}, {request['part']!r}, {request['fixed']!r}, {function.framework!r})")
+    return "\n".join(lines) + "\n"
+
+
+def _unannotated(function: Callable[..., object]) -> str:
+    tree = ast.parse(inspect.getsource(function))
+    for node in ast.walk(tree):
+        if isinstance(node, ast.FunctionDef):
+            node.returns = None
+        elif isinstance(node, ast.arg):
+            node.annotation = None
+    return ast.unparse(tree)
+
+
+def function_source(target: Target, description: Description, judge: Judge) -> str:
+    """Code that binds the name `function` to what the judge has the target compute."""
+    if isinstance(judge, FunctionJudge):
+        return _entry_source(target, description, judge)
+    operation = judge.operation
     is_layer = operation.name in description["layers"] and operation.name not in description["ops"]
     table = "LAYERS" if is_layer else "OPS"
     if target.names is not None:
@@ -94,6 +148,6 @@ def function_source(target: Target, description: Description, operation: Operati
         code, entry = _excerpt(target.source, table, operation.name)
         code = _in_its_place(target, description["sources"], code)
     if is_layer:
-        code += "\n\n\n" + re.sub(r": Any|: list\[bool\]| -> Any", "", inspect.getsource(layer_function))
+        code += "\n\n\n" + _unannotated(layer_function)
         entry = f"layer_function({entry}, {[argument.batched for argument in operation.signature]})"
     return f"{code}\n\nfunction = {entry}\n"

@@ -15,7 +15,15 @@ from verify.audit.samples import Sample
 from verify.audit.trial import TWO_DIGITS, Trial
 from verify.oracle import OutsideDomain, Unresolved, evaluate, operation
 
-NOUNS = ("Values", "Gradients", "Second derivatives")
+# For each aspect that is judged in numbers: what goes wrong, in the plural and for one sample.
+NOUNS = {
+    "value": ("Values", "value"),
+    "gradient": ("Gradients", "gradient"),
+    "hessian": ("Second derivatives", "second derivative"),
+    "round-trip": ("Round trips", "round trip"),
+    "log-det": ("Log-determinants", "log-determinant"),
+    "output": ("Results", "result"),
+}
 SYMPTOMS = {
     "inaccurate": "lose digits",
     "zero": "vanish",
@@ -32,15 +40,23 @@ GENERAL_CAUSES = {
     "shape": "The result has the wrong shape",
     "dtype": "The result has the wrong dtype",
     "overwritten": "An argument is overwritten",
+    "jump": "The result jumps at a threshold of the code",
 }
 ASPECT_HARM = {"value": 6, "batch": 6, "mutation": 5, "shape": 5, "gradient": 4, "hessian": 1}
+ASPECT_HARM |= {"jump": 5, "round-trip": 6, "log-det": 6, "output": 6}
+
+
+def _nouns(outcome: Outcome) -> tuple[str, str]:
+    return NOUNS.get(outcome.aspect) or list(NOUNS.values())[outcome.derivative.order]
 
 
 def cause(outcome: Outcome, theme: str) -> str:
     if outcome.symptom in GENERAL_CAUSES:
         return GENERAL_CAUSES[outcome.symptom]
+    if outcome.aspect == "output" and outcome.symptom in ("inaccurate", "zero"):
+        return f"Results leave their domain {theme}"
     far_off = outcome.symptom == "inaccurate" and outcome.trial is not None and outcome.trial.error > TWO_DIGITS
-    return f"{NOUNS[outcome.derivative.order]} {'are far off' if far_off else SYMPTOMS[outcome.symptom]} {theme}"
+    return f"{_nouns(outcome)[0]} {'are far off' if far_off else SYMPTOMS[outcome.symptom]} {theme}"
 
 
 def harm(outcome: Outcome, theme: str) -> float:
@@ -52,6 +68,8 @@ def harm(outcome: Outcome, theme: str) -> float:
         score += max(-4, min(math.log10(trial.error or 1), 0) / 2)
         # A result far below 1 is often added to something larger, which hides its error.
         score += max(-3, min(math.log10(trial.worst.error or 1), 0) / 5)
+    elif "error" in outcome.seen:
+        score += max(-4, min(math.log10(outcome.seen["error"]), 0) / 2)
     return round(score, 2)
 
 
@@ -135,7 +153,7 @@ def reason(judge: Judge, outcome: Outcome, unmoved: Sequence[str] = ()) -> str:
     trial = outcome.trial
     if trial is None:
         return outcome.reason
-    subject = ("value", "gradient", "second derivative")[trial.derivative.order]
+    subject = _nouns(outcome)[1]
     if trial.derivative.order == 1:
         subject += f" in {_answers(judge, trial)['argument']}"
     if outcome.verdict == "accurate":
@@ -152,6 +170,8 @@ def reason(judge: Judge, outcome: Outcome, unmoved: Sequence[str] = ()) -> str:
     elif trial.error == math.inf:
         what = "has the wrong size" if outcome.symptom == "misshapen" else "is not finite, though the right one is"
         text = f"The {subject} {what}."
+    elif outcome.aspect == "output":
+        text = f"The result lies {trial.worst.error:.2g} outside its domain, {trial.ratio:.2g} times the allowance."
     else:
         kind = "relative" if trial.size else "absolute"
         text = f"The {subject} has {kind} error {trial.error:.2g}, {trial.ratio:.2g} times the allowance."

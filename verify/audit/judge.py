@@ -1,6 +1,5 @@
 """One operation of the target in one dtype: calling it, and judging the answers."""
 
-import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -8,11 +7,12 @@ from typing import Any
 import numpy as np
 
 from verify.audit.cache import Cache
+from verify.audit.caller import Caller
 from verify.audit.clamps import Clamp, clamped_value
 from verify.audit.curves import Curve, cotangent, curves, natural_length
 from verify.audit.dtypes import Array, Dtype
 from verify.audit.kinds import norm
-from verify.audit.messages import Call, Nested, Reply, Request
+from verify.audit.messages import Call, Nested, Reply
 from verify.audit.operations import Operation
 from verify.audit.samples import Sample
 from verify.audit.target import Connection, Lost
@@ -50,10 +50,14 @@ class Outcome:
 
 
 class Judge:
+    aspect = "value"  # what it calls a judgement of values
+
     def __init__(
         self, connection: Connection, operation: Operation, dtype: Dtype, clamps: Sequence[Clamp], cache: Cache
     ) -> None:
         self.connection = connection
+        batched = [argument.batched for argument in operation.signature]
+        self.caller = Caller(connection, {"op": operation.name, "dtype": dtype.name, "batched": batched})
         self.operation = operation
         self.dtype = dtype
         self.clamps = [clamp for clamp in clamps if clamp.covers(operation, dtype)]
@@ -82,14 +86,7 @@ class Judge:
         return call
 
     def ask(self, calls: list[Call]) -> list[Reply]:
-        request = Request(
-            op=self.operation.name,
-            dtype=self.dtype.name,
-            batched=[argument.batched for argument in self.operation.signature],
-            calls=list(map(json.dumps, calls)),
-            derivatives=any("wrt" in call for call in calls),
-        )
-        return self.connection.ask(request) if calls else []
+        return self.caller.ask(calls)
 
     def shape(self, sample: Sample) -> tuple[int, ...]:
         right = self.truth.value(sample)
@@ -106,6 +103,8 @@ class Judge:
             samples = self._on_our_branch(samples)
             self.excuse = "Several answers are right here, so the derivative is the library's own choice."
         posed = {sample: self.curves(sample, derivative) for sample in samples if self.truth.value(sample) is not None}
+        for excuse in filter(None, (self.truth.excuses.get(sample.key) for sample in samples)):
+            self.excuse = f"Not judged: {excuse}."
         calls = [self.call([sample], derivative, groups[0] if groups else []) for sample, groups in posed.items()]
         try:
             replies = self.ask(calls)
@@ -162,7 +161,7 @@ class Judge:
             symptom = "no gradient" if trial.is_unreached else "zero"
         if verdict == "wrong" and self._is_clamped(trial):
             verdict, symptom = "clamped", "clamped"
-        aspect = list(ORDERS)[trial.derivative.order]
+        aspect = list(ORDERS)[trial.derivative.order] if trial.derivative.order else self.aspect
         return Outcome(aspect, verdict, rows=(trial.sample,), trial=trial, symptom=symptom)
 
     def _is_clamped(self, trial: Trial) -> bool:

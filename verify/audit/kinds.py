@@ -71,6 +71,10 @@ class Kind:
         """The array put on its manifold, ready to be rounded."""
         return (array + array.T) / 2 if self.symmetric else array
 
+    def held(self, array: Array) -> Array:
+        """The array kept inside a domain whose ends belong to it, when it is moved to see how its value changes."""
+        return array
+
     def spacing(self, array: Array, dtype: Dtype) -> Array:
         """How far a stable method may in effect move each entry: by an ulp of the largest."""
         return dtype.ulp(np.abs(array).max())

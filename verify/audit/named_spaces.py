@@ -6,13 +6,16 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
+from flint import arb, ctx
 
 from verify.audit.dtypes import DTYPES, Array, Dtype
 from verify.audit.kinds import AnyScale, Base, Kind, norm
 from verify.audit.manifolds import frames, hyperbolic, rotations, spd, sphere
 from verify.audit.regions import themes
 from verify.audit.regions.region import InputGenerator, Region, extreme_scale, lengths_below
-from verify.maps.spaces import NamedSpace
+from verify.maps.spaces import NamedSpace, Space
+from verify.oracle.arithmetic import identity
+from verify.tape import balls
 
 
 class Simplex(Kind):
@@ -151,14 +154,6 @@ def onto(space: NamedSpace, array: Array, dtype: Dtype) -> Array:
     return dtype.round(kind_of(space).settle(array, Base(array), dtype))
 
 
-def tangent(space: NamedSpace, point: Array, array: Array) -> Array:
-    """The array with what is not tangent at the point removed."""
-    if _drawing(space) is _ROTATIONS:
-        return frames.FRAME.constrain(point, array, Base(point))[0]
-    kind = kind_of(space)
-    return kind.constrain(point, (array + array.T) / 2 if kind.symmetric else array, Base(point))[0]
-
-
 def beside(space: NamedSpace, point: Array, separation: float, random: np.random.Generator) -> Array:
     """Another point, about `separation` away on the space's own scale. It stays inside for separations below 1."""
     noise = random.standard_normal(space.shape)
@@ -177,34 +172,65 @@ def beside(space: NamedSpace, point: Array, separation: float, random: np.random
     return onto(space, point + step, DTYPES["float64"]) if separation else point
 
 
-def contains(space: NamedSpace, array: Array, slack: float = 0.0) -> bool:
-    """Whether the array lies in the space, if each equation may be off by `slack` times the size of its terms.
+def distance_from(name: str, c: float, y: Array) -> float:
+    """About how far y lies from the closure of the named space. A finding's script holds this function's source."""
+    size = np.linalg.norm(y)
+    if name == "ball":
+        return float(max(size - c**-0.5, 0))
+    if name == "hyperboloid":
+        return float(abs(y[0] - np.hypot(c**-0.5, np.linalg.norm(y[1:]))))
+    if name == "sphere":
+        return float(abs(size - 1))
+    if name == "simplex":
+        return float(max(abs(y.sum() - 1), -y.min()))
+    if name in ("sym", "spd"):
+        return float(max(np.linalg.norm(y - y.T) / 2, -np.linalg.eigvalsh(y + y.T)[0] / 2 if name == "spd" else 0))
+    if name in ("so", "stiefel"):
+        values = np.linalg.svd(y, compute_uv=False)
+        values[-1] *= -1 if name == "so" and np.linalg.det(y) < 0 else 1
+        return float(np.abs(values - 1).max())
+    return {"nonzero": 0.0, "fullrank": 0.0}[name]
 
-    With a slack, the boundary of an open space counts as inside, since rounding can put a point there.
-    """
+
+def meets_inequalities(space: Space, array: Array) -> bool:
+    """Whether the array is strictly inside an open named space. Rounding may have put it on the edge, or over it."""
+    match space.name if isinstance(space, NamedSpace) else "":
+        case "ball":
+            assert isinstance(space, NamedSpace)
+            return math.sqrt(space.curvature) * norm(array) < 1
+        case "nonzero":
+            return bool(array.any())
+        case "spd":
+            return bool(np.linalg.eigvalsh(array)[0] > 0)
+        case "fullrank":
+            return bool(np.linalg.svd(array, compute_uv=False)[-1] > 0)
+    return True
+
+
+def contains(space: NamedSpace, array: Array, slack: float) -> bool:
+    """Whether the array lies in the space, if its equations may be off by `slack` times its size."""
     if array.shape != space.shape or not np.isfinite(array).all():
         return False
-    c, size = float(space.curvature), norm(array)
+    is_near = distance_from(space.name, float(space.curvature), array) <= slack * norm(array)
+    return is_near and meets_inequalities(space, array)
 
-    def holds(residual: Any, scale: float = 1.0) -> bool:
-        return bool(np.abs(residual).max() <= slack * scale)
 
-    def positive(least: float, scale: float = 1.0) -> bool:
-        return bool(least > 0 or (slack and least >= -slack * scale))
+def has_equations(space: Space) -> bool:
+    """Whether a rounded point is off the space."""
+    return isinstance(space, NamedSpace) and space.name in ("sphere", "simplex", "hyperboloid", "so", "stiefel")
 
-    def orthonormal() -> bool:
-        return holds(array.T @ array - np.eye(array.shape[1]))
 
-    tests: dict[str, Callable[[], bool]] = {
-        "ball": lambda: positive(1 - c**0.5 * size),
-        "hyperboloid": lambda: holds(array[0] - math.hypot(c**-0.5, norm(array[1:])), size),
-        "sphere": lambda: holds(size - 1),
-        "nonzero": lambda: size > 0,
-        "simplex": lambda: holds(array.sum() - 1) and positive(array.min()),
-        "sym": lambda: holds(array - array.T, size),
-        "spd": lambda: holds(array - array.T, size) and positive(np.linalg.eigvalsh(array)[0], size),
-        "so": lambda: orthonormal() and bool(np.linalg.det(array) > 0),
-        "stiefel": orthonormal,
-        "fullrank": lambda: size > 0 and positive(np.linalg.svd(array, compute_uv=False)[-1], size),
-    }
-    return tests[space.name]()
+def projected(space: Space, x: balls.Array) -> balls.Array:
+    """The point of the space for which a rounded one stands, in balls."""
+    if not isinstance(space, NamedSpace) or not has_equations(space):
+        return x
+    if space.name in ("sphere", "simplex"):
+        return np.asarray(x / ((x * x).sum().sqrt() if space.name == "sphere" else x.sum()))
+    if space.name == "hyperboloid":
+        radius_squared = arb(space.curvature.denominator) / space.curvature.numerator
+        return np.concatenate([[(radius_squared + (x[1:] * x[1:]).sum()).sqrt()], x[1:]])
+    # Each step of Newton and Schulz towards the polar factor doubles the correct bits, of which bfloat16 has four.
+    frame, three = balls.as_matrix(x), identity(x.shape[1]) * 3
+    for _ in range(math.ceil(math.log2(ctx.prec / 4))):
+        frame = frame * (three - frame.transpose() * frame) * arb(0.5)
+    return balls.from_matrix(frame)

@@ -6,11 +6,13 @@ from typing import Any
 import numpy as np
 
 from verify.audit import findings
-from verify.audit.aspects import ASPECTS, examine
+from verify.audit.aspects import ASPECTS, FUNCTION_ASPECTS, examine
+from verify.audit.blaming import as_data, find_blame
 from verify.audit.cache import Cache
 from verify.audit.dtypes import DTYPES, Dtype
-from verify.audit.judge import ORDERS, Judge
-from verify.audit.operations import OPERATIONS, Operation
+from verify.audit.functions.probing import MAX_ENTRIES
+from verify.audit.judge import ORDERS
+from verify.audit.operations import Operation
 from verify.audit.plan import Plan
 from verify.audit.samples import Sample
 from verify.audit.target import Lost
@@ -18,7 +20,6 @@ from verify.audit.truth import Derivative
 from verify.errors import InputError
 
 MAX_ROWS = 64
-MAX_ENTRIES = 2000
 
 
 def _sample(operation: Operation, dtype: Dtype, inputs: Any) -> Sample:
@@ -34,7 +35,7 @@ def _read(operation: Operation, dtype: Dtype, cell: Mapping[str, Any]) -> tuple[
     names = [argument.name for argument in operation.signature]
     moving = tuple(sorted({names.index(name) for name in cell.get("moving", [])}))
     order = ORDERS.get(cell["aspect"], int(bool(moving)))
-    if cell["aspect"] not in ASPECTS or bool(order) != bool(moving):
+    if cell["aspect"] not in ASPECTS + FUNCTION_ASPECTS or bool(order) != bool(moving):
         raise ValueError("its aspect is unknown, or does not fit its moving arguments")
     if len({tuple(array.shape for array in row.arguments) for row in rows}) != 1:
         raise ValueError("its rows differ in shape")
@@ -43,13 +44,16 @@ def _read(operation: Operation, dtype: Dtype, cell: Mapping[str, Any]) -> tuple[
 
 def judge_again(plan: Plan, cell: Mapping[str, Any]) -> dict[str, Any]:
     """A new record for the same cell. The plan has that cell's operation and dtype alone."""
-    operation, dtype = OPERATIONS[plan.operations[0]], DTYPES[plan.dtypes[0]]
+    operation, dtype = plan.operation(plan.operations[0]), DTYPES[plan.dtypes[0]]
     try:
         rows, derivative = _read(operation, dtype, cell)
     except (KeyError, TypeError, ValueError, OverflowError) as error:
         raise InputError(f"the finding {cell['id']} is malformed: {error}") from None
     record = {key: cell.get(key) for key in ("id", "op", "dtype", "aspect", "region")} | {"inputs": cell["inputs"]}
-    judge = Judge(plan.connect(), operation, dtype, plan.clamps, Cache())
+    if why := plan.aspects_of(operation.name).get(cell["aspect"], f"It no longer has the aspect {cell['aspect']}."):
+        return record | {"verdict": "skipped", "fails": True, "reason": f"Nothing was judged. {why}"}
+    judges = plan.judges(plan.connect(), operation.name, dtype.name, Cache())
+    judge = judges.get(cell["aspect"], judges["value"])
     with np.errstate(all="ignore"):
         try:
             outcome = examine(judge, cell["aspect"], rows, derivative)
@@ -58,4 +62,6 @@ def judge_again(plan: Plan, cell: Mapping[str, Any]) -> dict[str, Any]:
         record |= {"verdict": outcome.verdict, "reason": findings.reason(judge, outcome)}
         if outcome.verdict == "skipped":
             return record | {"fails": True, "reason": f"Nothing was judged. {record['reason']}"}
+        if outcome.verdict == "wrong" and (culprit := find_blame(judge, outcome)):
+            record["blame"] = as_data(culprit)
         return record | findings.witness(judge, outcome) if outcome.rows else record

@@ -124,4 +124,7 @@ class Sampler:
             draws = [host, *(drawn[index % len(drawn)][index] for drawn in visitors)]
             rows = [replace(draw, size=host.size, batch_seed=host.batch_seed).fixing(**shared) for draw in draws]
             batches.append([self.build(draw) for draw in (rows[::-1] if index % 2 else rows)])
+        typical = [draw for batch in self.draws(self.typical) for draw in batch]
+        for length in self.operation.family.lengths:
+            batches.append([self.build(replace(typical[row % len(typical)], seed=row)) for row in range(length)])
         return batches

@@ -11,12 +11,15 @@ import numpy as np
 
 from verify.audit.excerpt import function_source
 from verify.audit.findings import scale
+from verify.audit.functions.boxes import ends
+from verify.audit.functions.laws import Output
 from verify.audit.judge import Judge, Outcome
-from verify.audit.messages import Description
+from verify.audit.named_spaces import distance_from
+from verify.audit.plan import Plan
 from verify.audit.samples import Sample
-from verify.audit.target import Target
 from verify.audit.ties import HOPELESS
 from verify.audit.trial import ACCURATE_RATIO, Trial
+from verify.maps.spaces import Box, Space
 
 # For each framework: its imports, an array of the dtype, and that array back in NumPy.
 FRAMEWORKS = {
@@ -97,6 +100,27 @@ error = np.linalg.norm(np.ravel(got) - right)
 print("right", right)
 assert error <= {tolerance:.3g}, f"off by {{error:.3g}}, where rounding explains at most {tolerance:.3g}"
 """
+JUMP = """
+# The two rows are neighbours, on either side of a threshold.
+below, above = (plain(function(*(each[row : row + 1] for each in arguments))).ravel() for row in (0, 1))
+print("below", below.tolist())
+print("above", above.tolist())
+step = np.linalg.norm(above - below)
+assert step <= {tolerance:.3g}, f"a step of {{step:.3g}}, where rounding explains at most {tolerance:.3g}"
+"""
+OUTSIDE = """
+print("got  ", got.tolist())
+assert distance <= {tolerance:.3g}, f"{{distance:.3g}} outside " + {space!r}
+"""
+
+
+def _membership(space: Space) -> str:
+    """The code that measures how far `got` lies from the space."""
+    if isinstance(space, Box):
+        low, high = (list(map(str, side.ravel().tolist())) for side in ends(space))
+        return f"distance = np.linalg.norm(got - np.clip(got, np.array({low}, float), np.array({high}, float)))"
+    call = f"distance_from({space.name!r}, {float(space.curvature)!r}, got.reshape({space.shape}))"
+    return f"Array = np.ndarray\n\n{inspect.getsource(distance_from)}\nassert np.isfinite(got).all()\ndistance = {call}"
 
 
 def _derivative(judge: Judge, trial: Trial, rows: tuple[Sample, ...], row: int, framework: str, run: str) -> str:
@@ -140,11 +164,16 @@ def _alternatives(judge: Judge, sample: Sample) -> str:
 
 def _check(judge: Judge, outcome: Outcome, rows: tuple[Sample, ...], framework: str, run: str) -> str:
     trial, seen, call = outcome.trial, outcome.seen, f"{run}(function)(*arguments)" if run else "function(*arguments)"
+    if outcome.symptom == "jump":
+        return JUMP.format(tolerance=seen["tolerance"])
+    if trial is None and outcome.symptom == "raised":
+        return f"{call}\n"
     if trial is None:
+        names = [argument.name for argument in judge.operation.signature]
         got = {
             "shape": f"got = list(np.shape({call}))",
             "dtype": f"got = str({call}.dtype).replace('torch.', '')",
-            "overwritten": f"{call}\ngot = plain({seen.get('argument')}).tolist()",
+            "overwritten": f"{call}\ngot = plain(arguments[{names.index(seen.get('argument', names[0]))}]).tolist()",
         }[outcome.symptom]
         return f"{got}\nright = {seen['right']!r}\nprint('got  ', got)\nprint('right', right)\nassert got == right\n"
     row = outcome.row if len(rows) > 1 else 0
@@ -155,29 +184,33 @@ def _check(judge: Judge, outcome: Outcome, rows: tuple[Sample, ...], framework: 
     part, unit = trial.worst, scale(judge, trial)
     alternatives = "" if trial.derivative.order else _alternatives(judge, trial.sample)
     tolerance = ACCURATE_RATIO * trial.allowance(part) / unit
+    if isinstance(judge, Output):
+        return text + _membership(judge.space) + OUTSIDE.format(tolerance=tolerance, space=str(judge.space))
     return text + COMPARE.format(right=(part.right / unit).tolist(), tolerance=tolerance, alternatives=alternatives)
 
 
-def script(target: Target, description: Description, judge: Judge, outcome: Outcome, title: str) -> str:
-    framework, signature = description["framework"], judge.operation.signature
+def script(plan: Plan, judge: Judge, outcome: Outcome, title: str) -> str:
+    target, description = plan.target, plan.description
+    framework, signature = plan.framework(judge.operation.name), judge.operation.signature
     words = {"dtype": judge.dtype.name, "device": target.device, "platform": target.device.partition(":")[0]}
     words["x64"] = repr(judge.dtype.name == "float64")
     imports, to_array, to_plain = (template.format(**words) for template in FRAMEWORKS[framework])
     rows = (outcome.rows[outcome.row],) if outcome.symptom == "batch of one" else outcome.rows
     # JAX was audited compiled wherever it could be, and compiling changes the rounding.
     run = "jax.jit" if outcome.trial and outcome.trial.reply.get("compiled") else ""
-    inputs = [f"{each.name} = array({data!r})" for each, data in zip(signature, judge.stacked(rows), strict=True)]
+    inputs = [f"    array({data!r}),  # {each.name}" for each, data in zip(signature, judge.stacked(rows), strict=True)]
     body = "\n".join(
         [
             f"def array(data):\n    return {to_array}\n\n",
             f"def plain(array):\n    return {to_plain}\n\n",
+            "arguments = [",
             *inputs,
-            f"arguments = [{', '.join(argument.name for argument in signature)}]",
+            "]",
             _check(judge, outcome, rows, framework, run),
         ]
     )
     # In a function of its own, so that its names cannot replace the adapter's.
     main = "def reproduce(function):\n" + re.sub(r"(?m)^(?=.)", "    ", re.sub(r"\n{3,}", "\n\n", body))
     heading = f"# {title}\n# Found with {description['versions']!r}\n"
-    adapter = function_source(target, description, judge.operation)
+    adapter = function_source(target, description, judge)
     return f"{heading}{adapter}\n{imports}\n\n\n{main}\n\nreproduce(function)\n"

@@ -140,7 +140,7 @@ def nearby_pass(judge: Judge, sampler: Sampler, failing: Trial) -> Trial | None:
     """The first input that passes on the way from the failing one to a typical one, in steps that double."""
     operation, start = judge.operation, failing.sample.arguments
     first = operation.batched[0]
-    size = len(start[first]) - operation.signature[first].kind.implied
+    size = len(np.atleast_1d(start[first])) - operation.signature[first].kind.implied
     draw = replace(sampler.draws(sampler.typical)[0][0], size=size).fixing(
         curvature=curvature(operation.signature, start)
     )

@@ -1,20 +1,26 @@
 """Putting every cell of one operation and dtype to the target."""
 
 import contextlib
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 
 from verify.audit import aspects, search
 from verify.audit.conventions import find_convention
+from verify.audit.functions import laws
+from verify.audit.functions.domains import STEERED, THRESHOLDS
+from verify.audit.functions.judging import FunctionJudge
+from verify.audit.functions.jumps import Jumps
+from verify.audit.functions.steering import Steering
 from verify.audit.judge import ORDERS, Judge, Outcome
 from verify.audit.kinds import Argument, Curvature
 from verify.audit.plan import Plan
 from verify.audit.regions.region import Region
-from verify.audit.samples import MIXED_REGION, Draw, Sample, Sampler
+from verify.audit.samples import MIXED_REGION, Sample, Sampler
 from verify.audit.target import Lost
 from verify.audit.trial import WRONG_RATIO, Trial
 from verify.audit.truth import VALUE, Derivative
+from verify.tape.data import Node
 
 # A ratio from which a fault may be hiding nearby, for values and for derivatives.
 PROMISING = (4, 20, 20)
@@ -32,9 +38,12 @@ def _is_setting(argument: Argument) -> bool:
 
 
 class Survey:
-    def __init__(self, plan: Plan, judge: Judge, seed: int) -> None:
+    def __init__(self, plan: Plan, judges: Mapping[str, Judge], seed: int) -> None:
         self.plan = plan
-        self.judge = judge
+        self.judges = judges
+        self.judge = judge = judges["value"]
+        self.left_out = plan.aspects_of(judge.operation.name)
+        self.aspects = [aspect for aspect, reason in self.left_out.items() if not reason]
         self.sampler = Sampler(judge.operation, judge.dtype, seed)
         self.regions = {region.name: region for region in (*self.sampler.regions, MIXED_REGION)}
         self.outcomes: dict[Cell, Outcome] = {}
@@ -44,39 +53,70 @@ class Survey:
         self.unreached: list[str] = []
         self.convention: str | None = None
         self.losses = 0
-        self.compiles = plan.description["framework"] == "jax"
+        self.compiles = plan.framework(judge.operation.name) == "jax"
+        # The comparison at which the worst jump lies.
+        self.threshold: Node | None = None
+
+    def judge_of(self, aspect: str) -> Judge:
+        return self.judges.get(aspect, self.judge)
+
+    def samples(self, *regions: str) -> list[Sample]:
+        """Those of the regions, or of all, whose values have been put to the target."""
+        chosen = [
+            trials
+            for (aspect, name), trials in self.measured.items()
+            if aspect == "value" and name in (regions or [name])
+        ]
+        return [trial.sample for trials in chosen for trial in trials]
+
+    @cached_property
+    def steering(self) -> Steering:
+        assert isinstance(self.judge, FunctionJudge)
+        return Steering(self.judge, self.samples(), self.sampler.random("steering"))
 
     def run(self) -> None:
         """Give every cell of the plan its outcome."""
-        rest = Outcome("value", "skipped", f"The target does not take {self.judge.dtype.name}.")
-        if self.judge.dtype.name in self.plan.supported:
-            rest = self._survey()
-        cells = self.plan.cells(self.judge.operation, self.judge.dtype)
-        self.outcomes = {cell: self.outcomes.get(cell, rest) for cell in cells}
+        op, dtype = self.judge.operation.name, self.judge.dtype.name
+        refusal = self.plan.refusal(op, dtype)
+        rest = Outcome("value", "skipped", refusal) if refusal or not self.aspects else self._survey()
+        self.outcomes = {
+            cell: Outcome(cell[0], "skipped", why)
+            if (why := refusal or self.left_out[cell[0]])
+            else self.outcomes.get(cell, rest)
+            for cell in self.plan.cells(op, dtype)
+        }
 
     def _survey(self) -> Outcome:
         """Fill in the outcomes. Returns that of the cells left empty."""
         try:
             easy = self.judge.trials(self.sampler.easy())
-            self.convention = find_convention(self.judge, easy)
+            self.convention = None if isinstance(self.judge, FunctionJudge) else find_convention(self.judge, easy)
         except Lost:
             easy, self.losses = [], 1
         if self.convention:
             reason = f"It agrees with the oracle under another convention: {self.convention}."
             witness = self.judge.decide(max(easy, key=lambda trial: trial.error))
-            self.outcomes["value", "typical"] = replace(witness, verdict="convention", reason=reason)
+            self.outcomes[self.aspects[0], "typical"] = replace(witness, verdict="convention", reason=reason)
             return Outcome("value", "skipped", "Not judged until the adapter follows our convention.")
-        differentiates = self.plan.description["framework"] != "numpy"
+        differentiates = bool(DERIVATIVE_SAMPLES.keys() & set(self.aspects))
         if differentiates and easy:
             with contextlib.suppress(Lost):
                 self.moving = self._differentiable(easy[0].sample)
         for region in self.sampler.regions:
             if self.losses >= PATIENCE and not self.measured:
                 return Outcome("value", "error", f"Not tried: the worker was lost {self.losses} times with no answer.")
-            self._region(region, differentiates)
+            self._region(region)
         answered = [region for region in self.sampler.regions if ("value", region.name) in self.measured]
         self._attempt(("batch", MIXED_REGION.name), partial(self._mixed, answered, differentiates))
-        return Outcome("gradient", "skipped", "A NumPy adapter has no derivatives.")
+        self._attempt(("jump", THRESHOLDS.name), self._jumps)
+        return Outcome("value", "skipped", "No input was found here.")
+
+    def _jumps(self) -> Outcome:
+        judge = self.judges["jump"]
+        assert isinstance(judge, Jumps)
+        outcome, crossing = judge.worst_of(self.steering.switches if self.samples() else [])
+        self.threshold = crossing.watch.node if crossing else None
+        return outcome
 
     def _differentiable(self, sample: Sample) -> tuple[int, ...]:
         """Points, tangents and weights, and those settings that a gradient reaches.
@@ -102,18 +142,29 @@ class Survey:
         return any(gradient) or not isinstance(argument.kind, Curvature) or not self.compiles
 
     def _attempt(self, cell: Cell, work: Callable[[], Outcome]) -> None:
+        """Values are always asked for, since every other aspect goes by them."""
+        if cell[0] not in ("value", *self.aspects):
+            return
         try:
             self.outcomes[cell] = work()
         except Lost as lost:
             self.losses += 1
             self.outcomes[cell] = Outcome(cell[0], "error", f"The worker was lost: {lost}.")
 
-    def _region(self, region: Region, differentiates: bool) -> None:
-        name, batches = region.name, self.sampler.batches(region)
+    def _batches(self, region: Region) -> list[list[Sample]]:
+        if region not in STEERED:
+            return self.sampler.batches(region)
+        steered = self.steering.thresholds if region is THRESHOLDS else self.steering.cancellation
+        return [[sample] for sample in steered()] if self.samples() else []
+
+    def _region(self, region: Region) -> None:
+        name, batches = region.name, self._batches(region)
         samples = [row for rows in batches for row in rows]
+        if not samples:
+            return
         self._attempt(("value", name), partial(self._numbers, "value", region, samples))
         if ("value", name) not in self.measured:
-            for aspect in aspects.ASPECTS[1:]:
+            for aspect in (aspect for aspect in self.aspects if aspect != "value"):
                 self.outcomes[aspect, name] = Outcome(aspect, "skipped", "The worker was lost on these inputs' values.")
             return
         alone = {trial.sample: trial.reply for trial in self.measured["value", name] if "value" in trial.reply}
@@ -132,13 +183,17 @@ class Survey:
         self._attempt(("batch", name), together)
         self.outcomes["shape", name] = aspects.shape(self.judge, answered[::-1])
         self.outcomes["mutation", name] = aspects.mutation(self.judge, answered)
-        for aspect in DERIVATIVE_SAMPLES if differentiates else ():
-            samples = self._differentiated(aspect, region, [rows[0].draw for rows in batches if rows[0].draw])
+        for aspect in DERIVATIVE_SAMPLES:
+            firsts = self._differentiated(aspect, region, [rows[0] for rows in batches])
+            self._attempt((aspect, name), partial(self._numbers, aspect, region, firsts))
+        for aspect in laws.JUDGES:
             self._attempt((aspect, name), partial(self._numbers, aspect, region, samples))
 
-    def _differentiated(self, aspect: str, region: Region, draws: list[Draw]) -> list[Sample]:
+    def _differentiated(self, aspect: str, region: Region, samples: list[Sample]) -> list[Sample]:
         """JAX takes seconds to compile a derivative for each shape, so it gets one dimension in each region."""
-        operation = self.judge.operation
+        if isinstance(self.judge, FunctionJudge):
+            return samples[: DERIVATIVE_SAMPLES[aspect]]
+        operation, draws = self.judge.operation, [sample.draw for sample in samples if sample.draw]
         matrices = operation.signature[operation.batched[0]].kind.axes == 2
         largest = 8 if matrices else 300 if aspect == "gradient" else 16
         if self.compiles:
@@ -146,13 +201,26 @@ class Survey:
         return [self.sampler.build(draw) for draw in draws if draw.size <= largest][: DERIVATIVE_SAMPLES[aspect]]
 
     def _numbers(self, aspect: str, region: Region, samples: Sequence[Sample]) -> Outcome:
-        order = ORDERS[aspect]
-        trials = self.judge.trials(samples, Derivative(order, self.moving) if order else VALUE)
+        judge, order = self.judge_of(aspect), ORDERS.get(aspect, 0)
+        trials = judge.trials(samples, Derivative(order, self.moving) if order else VALUE)
         self.measured[aspect, region.name] = trials
-        worst = self.judge.worst(aspect, trials)
+        if aspect not in self.aspects:
+            return Outcome(aspect, "skipped")
+        worst = judge.worst(aspect, trials)
         if worst.trial and PROMISING[order] <= worst.trial.ratio < WRONG_RATIO and region is not self.sampler.typical:
-            return search.climb(self.judge, self.sampler, region, worst)
-        return worst
+            worst = search.climb(judge, self.sampler, region, worst)
+        return max([worst, *self._raising(aspect, samples)], key=lambda outcome: outcome.severity)
+
+    def _raising(self, aspect: str, samples: Sequence[Sample]) -> Iterator[Outcome]:
+        """A call that raises has no tape, and so no right value. In a domain that the user gave, it is a fault."""
+        judge = self.judge
+        if aspect != "value" or not isinstance(judge, FunctionJudge):
+            return
+        for sample in samples if not any(domain.is_inferred for domain in judge.function.domains.values()) else ():
+            excuse = judge.truth.excuses.get(sample.key)
+            if excuse and excuse.kind == "raised" and (outcome := aspects.raising(judge, sample)):
+                yield outcome
+                return
 
     def _mixed(self, regions: list[Region], differentiates: bool) -> Outcome:
         judge = self.judge

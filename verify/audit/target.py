@@ -21,10 +21,11 @@ from os import PathLike
 from pathlib import Path
 from typing import IO, Any, Protocol, cast
 
-from verify.audit import cache
+from verify.audit import cache, imports
 from verify.audit.messages import Description, Reply, Request, Sources
 from verify.audit.worker import serve
-from verify.audit.worker.calls import Calls, Refusal
+from verify.audit.worker.calls import Calls
+from verify.audit.worker.frameworks import Refusal
 from verify.errors import InputError
 from verify.names import printable, shortened
 
@@ -104,8 +105,12 @@ def find_target(
     python: str | PathLike[str] | None = None,
     device: str = "cpu",
     seconds: float | None = None,
+    entry: Mapping[str, Any] | None = None,
 ) -> Target:
-    """A built-in adapter's name, an adapter file, or the names that such a file would define."""
+    """A built-in adapter's name, an adapter file, the names that such a file would define, or `package.module:name`.
+
+    The last needs an `entry`, with the other keys that FUNCTIONS would give it.
+    """
     device = device.strip().lower()
     if not re.fullmatch(r"cpu|cuda(:[0-9]{1,3})?", device):
         raise InputError(f"the device is cpu, cuda or cuda:N, not {shortened(device, 60)!r}")
@@ -114,9 +119,18 @@ def find_target(
     if isinstance(target, Mapping):
         if python is not None:
             raise InputError("Python functions run in this interpreter: write an adapter file to use another")
-        return Target("functions", device=device, names=target)
+        table = target.get("FUNCTIONS")
+        name = (
+            str(next(iter(table)))
+            if isinstance(table, dict) and len(table) == 1 and "OPS" not in target
+            else "functions"
+        )
+        return Target(name, device=device, names=target)
     text = os.fspath(target)
-    name = text.strip().lower().replace("-", "_")
+    if entry or (imports.is_import(text) and not os.path.isfile(text)):
+        source, folders = imports.adapter(text, entry or {})
+        return Target(text.strip(), "", source, folders, _interpreter(python), device, seconds)
+    name = text.strip().lower().replace("-", "_").replace("torch.", "torch_")
     search: tuple[Path, ...]
     if name in built_in():
         path = ADAPTERS / f"{name}.py"
@@ -160,7 +174,7 @@ class InProcess:
             raise InputError(str(error)) from None
 
     def describe(self) -> Description:
-        versions = {self.calls.name: metadata.version(self.calls.name)}
+        versions = {name: metadata.version(name) for name in [self.calls.name or "numpy"]}
         sources = Sources(paths={}, folders={}, own={}, installed="")
         return cast(Description, self.calls.describe() | {"versions": versions, "sources": sources})
 
@@ -194,7 +208,8 @@ class Worker:
 
     def ask(self, request: Request) -> list[Reply]:
         description = self._start() if self.process is None else self.describe()
-        compiles = description["framework"] == "jax" or self.target.device != "cpu"
+        framework = request.get("framework", description["framework"])
+        compiles = framework == "jax" or self.target.device != "cpu" or request.get("slow")
         seconds = self.target.seconds or CALL_SECONDS * (COMPILING_FACTOR if compiles else 1)
         if request["op"] in self.unreliable and not self.target.seconds and not request["derivatives"]:
             seconds /= 2
@@ -309,6 +324,8 @@ def _start_failure(target: Target, failure: dict[str, Any]) -> str:
             f"{target.name} needs {failure['module']}, which {target.interpreter} does not have. Install it there "
             f"(pip install {module}), or point --python at the interpreter that has it"
         )
+    if not target.path:
+        return f"{target.name} cannot be loaded: {failure['failed']}: {failure['message']}"
     place = f" at line {failure['line']}" if failure["line"] else ""
     return (
         f"{target.name} failed to import{place}: {failure['failed']}: {failure['message']}. "

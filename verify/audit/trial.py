@@ -60,9 +60,9 @@ class Trial:
 
     def __post_init__(self) -> None:
         self.growth = growth(self.sample.arguments)
-        self._rate()
+        self.rate()
 
-    def _rate(self) -> None:
+    def rate(self) -> None:
         if self.level == THOROUGH and self._is_hopeless():
             self.ratio, self.index = 0.0, 0
             return
@@ -79,7 +79,7 @@ class Trial:
         if self.derivative.order:
             return movement >= KINK * size
         # An ulp leaves nothing of the result, even on the scale of the inputs: a NaN is no worse than a number.
-        return movement > max(size, *(float(np.abs(array).max()) for array in self.sample.arguments))
+        return movement > max(size, *(float(np.abs(array).max()) or 1.0 for array in self.sample.arguments))
 
     def allowance(self, part: Part) -> float:
         allowance = self.growth * (part.rounding + part.movement)
@@ -93,7 +93,7 @@ class Trial:
             together, own = self.weight * np.max([next(movements) for _ in range(len(part.curves) or 1)], axis=0)
             part.movement = max(part.movement, float(together))
             part.own_movement = max(part.own_movement, float(own))
-        self._rate()
+        self.rate()
 
     @property
     def worst(self) -> Part:
@@ -151,7 +151,7 @@ class Trial:
 def _underflow(truth: Truth) -> float:
     """Results this small pass through subnormal numbers, which have few digits and may be flushed to 0."""
     dtype = truth.dtype
-    return max(dtype.tiny, min(dtype.tiny / dtype.eps, dtype.smallest**2))
+    return max(dtype.tiny, min(dtype.tiny / dtype.eps, dtype.smallest**2), dtype.eps * truth.operation.floor)
 
 
 def value_trial(truth: Truth, sample: Sample, right: Array, reply: Reply) -> Trial:

@@ -21,6 +21,7 @@ from verify.audit.kinds import Arguments, base_of, norm, pattern
 from verify.audit.operations import Operation
 from verify.audit.samples import Sample
 from verify.oracle import OutsideDomain, Unresolved, evaluate, flatten
+from verify.tape.replay import Unjudged
 
 STEP_BITS = 120
 # Inputs that leave the domain within this many ulps are beyond any method, as backward errors are that large.
@@ -104,11 +105,21 @@ class Truth:
         self.operation = operation
         self.dtype = dtype
         self.cache = cache
+        # Why a sample has no right answer, where the cause is not the mathematics.
+        self.excuses: dict[bytes, Unjudged] = {}
+
+    def oracle(self, sample: Sample) -> Callable[..., Any]:
+        """A function of balls that gives the right values at this sample and around it."""
+        return self.operation.oracle
+
+    def admits(self, arguments: Arguments) -> bool:
+        return all(np.abs(array).max() <= self.dtype.largest for array in arguments)
 
     def jets(self, sample: Sample, derivative: Derivative, curves: list[Curve]) -> Array | None:
         """Indexed by curve, order and flat output. None outside the domain, or where the dtype would overflow."""
         flat = self.cache.get(
-            self._key(sample, derivative, "jets"), lambda: self._jets(sample.arguments, derivative, curves)
+            self._key(sample, derivative, "jets"),
+            lambda: self.flat_jets(self.oracle(sample), sample, sample.arguments, derivative, curves),
         )
         return flat.reshape(len(curves) or 1, derivative.order + 1, -1) if len(flat) else None
 
@@ -124,18 +135,21 @@ class Truth:
             assert start is not None
             largest = np.zeros((len(start), 2))
             for ulps, moved in self._probes(sample.arguments, derivative.order, level):
-                flat = self._jets(moved, derivative, curves)
+                flat = self.flat_jets(self.oracle(sample), sample, moved, derivative, curves)
                 if not len(flat):
                     return np.full(largest.size, math.inf)
-                jets = flat.reshape(start.shape)
-                if derivative.order == 0:
-                    by_order = np.array([[self.distance(flat, start[0, 0], sample.arguments) / ulps]])
-                else:
-                    by_order = np.hypot.reduce(jets - start, axis=2, initial=0) / ulps
-                largest = np.maximum(largest, np.stack([by_order.sum(axis=1), by_order[:, -1]], axis=1))
+                largest = np.maximum(largest, self.change(start, flat, sample.arguments) / ulps)
             return largest.ravel()
 
         return self.cache.get(self._key(sample, derivative, level), measure).reshape(-1, 2)
+
+    def change(self, start: Array, flat: Array, arguments: Arguments) -> Array:
+        """From some jets to others, for each curve: of all orders together, and of the highest."""
+        if start.shape[1] == 1:
+            by_order = np.array([[self.distance(flat, start[0, 0], arguments)]])
+        else:
+            by_order = np.hypot.reduce(flat.reshape(start.shape) - start, axis=2, initial=0)
+        return np.stack([by_order.sum(axis=1), by_order[:, -1]], axis=1)
 
     def is_tie(self, arguments: Arguments, widely: bool = False) -> bool:
         """Whether several answers are right, to within what rounding can tell, or `widely` to the tie's own reach."""
@@ -160,22 +174,31 @@ class Truth:
     def _key(sample: Sample, derivative: Derivative, what: object) -> bytes:
         return f"{derivative.order}{derivative.moving}{what}".encode() + sample.key
 
-    def _jets(self, arguments: Arguments, derivative: Derivative, curves: list[Curve]) -> Array:
-        """Flat, and empty where there is no answer."""
-        if not all(np.abs(array).max() <= self.dtype.largest for array in arguments):
+    def flat_jets(
+        self,
+        oracle: Callable[..., Any],
+        sample: Sample,
+        arguments: Arguments,
+        derivative: Derivative,
+        curves: list[Curve],
+    ) -> Array:
+        """At arguments near the sample. Empty where there is no answer."""
+        if not self.admits(arguments):
             return np.empty(0)
         if derivative.order and self.is_tie(arguments):
             return np.empty(0)
         operation, numbers = self.operation, [array.tolist() for array in arguments]
         try:
             if derivative.order == 0:
-                result = evaluate(operation.oracle, numbers, digits=19, precision=128)
+                result = evaluate(oracle, numbers, digits=19, precision=128)
             else:
                 step = _step(arguments, curves)
-                exact = _projector(operation.oracle) if operation.result.any_basis else operation.oracle
+                exact = _projector(oracle) if operation.result.any_basis else oracle
                 function = _differences(exact, derivative.order, derivative.power(operation), curves, step)
                 result = evaluate(function, numbers, digits=30, precision=derivative.order * step + 176)
-        except (OutsideDomain, Unresolved):
+        except (OutsideDomain, Unresolved) as error:
+            if isinstance(error, Unjudged) and arguments is sample.arguments:
+                self.excuses[sample.key] = error
             return self._one_of_several(arguments) if self.is_tie(arguments) else np.empty(0)
         flat = np.array([float(entry) for entry in flatten(result)])
         return flat if norm(flat) < self.dtype.largest / 4 else np.empty(0)
@@ -200,7 +223,10 @@ class Truth:
             ]
 
         def moved(steps: list[Array], ulps: float = 1.0) -> tuple[float, Arguments]:
-            return abs(ulps), tuple(array + ulps * step for array, step in zip(arguments, steps, strict=True))
+            arrays = [array + ulps * step for array, step in zip(arguments, steps, strict=True)]
+            # A derivative's probes may leave the domain, since its end may be a kink.
+            held = (array if order else kind.held(array) for kind, array in zip(kinds, arrays, strict=True))
+            return abs(ulps), tuple(map(np.asarray, held))
 
         def only(index: int, step: Array) -> list[Array]:
             return [step if other == index else 0 * array for other, array in enumerate(arguments)]

@@ -17,9 +17,12 @@ SETTINGS = {
     "python": "the interpreter that has the library",
     "ops": "globs of the operations to audit, separated by commas",
     "dtype": "the dtypes to audit, separated by commas",
+    "aspects": "the aspects to audit, separated by commas",
+    "inputs": "for package.module:name, the domain of one argument; repeat it, or write one on each line",
     "device": "cpu, cuda or cuda:N",
     "baseline": "an earlier audit's baseline.json; the faults in it are expected failures",
 }
+SEPARATORS = {"ops": ",", "dtype": ",", "aspects": ",", "inputs": "\n"}
 # A test's id as pytest prints it, which from a subfolder starts by climbing to the root.
 TEST_ID = re.compile(r"(?:\.\./)*audit:(?P<target>.+?)(?:::(?P<cell>.*))?")
 # For each target, the cells wanted. An empty text stands for all.
@@ -28,7 +31,7 @@ WANTED = pytest.StashKey[dict[str, list[str]]]()
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     group = parser.getgroup("audit", "numerical audit of layers (layerproof)")
-    about = "a built-in adapter or an adapter file, to audit with one test for each cell"
+    about = "a built-in adapter, an adapter file or package.module:name, to audit with one test for each cell"
     group.addoption("--audit", action="append", metavar="TARGET", help=about)
     parser.addini("audit", about, type="args")
     for name, meaning in SETTINGS.items():
@@ -39,7 +42,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 def _setting(config: pytest.Config, name: str) -> str | None:
     """From the command line, or else from the configuration file, where a path is relative to the root."""
     if given := config.getoption(f"audit_{name}"):
-        return ",".join(given) if name in ("ops", "dtype") else str(given[-1])
+        return SEPARATORS[name].join(given) if name in SEPARATORS else str(given[-1])
     found = config.getini(f"audit_{name}")
     return (_rooted(config, found) if name in ("python", "baseline") else found) if found else None
 
@@ -92,8 +95,13 @@ class Cell(pytest.Item):
         if cell["verdict"] == "skipped" and "fails" not in cell:
             pytest.skip(summary)
         if "fails" in cell:
+            from verify.report.audit_digest import cause_lines
+
             evidence = [f"{key}: {cell[key]}" for key in ("inputs", "got", "right") if key in cell]
-            pytest.fail(printable("\n".join([summary, *evidence, "", cell.get("source", "")])), pytrace=False)
+            pytest.fail(
+                printable("\n".join([summary, *evidence, *cause_lines(cell), "", cell.get("source", "")])),
+                pytrace=False,
+            )
 
     def reportinfo(self) -> tuple[Any, int, str]:
         return self.path, 0, f"audit of {self.name}"

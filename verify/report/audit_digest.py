@@ -1,7 +1,8 @@
 """An audit's thousands of cells, gathered into what the page and the terminal say."""
 
+import math
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -24,6 +25,10 @@ ASPECTS = {
     "batch": "batches",
     "shape": "shape or dtype",
     "mutation": "arguments overwritten",
+    "jump": "jumps",
+    "round-trip": "round trips",
+    "log-det": "log-determinants",
+    "output": "the output's domain",
 }
 
 
@@ -113,6 +118,23 @@ def losses(run: Run) -> dict[str, list[Result]]:
 def against_baseline(run: Run) -> dict[str, list[Result]]:
     groups = _grouped((result for result in run if "baseline" in result.fields), "baseline")
     return {status: groups.get(status, []) for status in ("new", "mended", "known")}
+
+
+def cause_lines(fields: Mapping[str, Any]) -> Iterator[str]:
+    """A finding's line at fault and its tested repair, as plain text."""
+    if blame := fields.get("blame"):
+        yield f"{place(blame)}, in {blame['function']}: {blame['code']}"
+        yield f"{blame['mechanism']}: {blame['why']}"
+    if repair := fields.get("repair"):
+        yield f"repair at {place(repair)}: replace {' '.join(repair['old'].split())} with {repair['new']}"
+        before = repair["error_before"]
+        was = f"a relative error of {before:.2g}" if before is not None and math.isfinite(before) else "NaN or infinity"
+        yield f"tested: {was} becomes a relative error of {repair['error_after']:.2g}"
+        yield from (f"It needs:\n{repair['helper']}".splitlines() if "helper" in repair else ())
+
+
+def place(entry: Mapping[str, Any]) -> str:
+    return f"{entry['file']}:{entry['line']}" if entry["line"] else str(entry["file"])
 
 
 def exact(value: Any) -> str:

@@ -43,6 +43,7 @@ def _evidence(finding: Result) -> Iterator[Text]:
     for key in ("got", "right"):
         if key in finding.fields:
             yield _plain(f"    {key:6}{digest.exact(finding[key])}")
+    yield from (_plain(f"    {line}") for line in digest.cause_lines(finding.fields))
 
 
 def _ranges(run: Run) -> Iterator[Text]:

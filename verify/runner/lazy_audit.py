@@ -4,8 +4,6 @@ from collections.abc import Iterator
 from typing import Any
 
 from verify.audit.baseline import all_marked
-from verify.audit.dtypes import DTYPES
-from verify.audit.operations import OPERATIONS
 from verify.audit.plan import cell_id, make_plan
 from verify.audit.target import find_target
 from verify.runner.commands.audit import read_baseline, tasks
@@ -22,15 +20,18 @@ class LazyAudit:
         dtype: str | None,
         device: str | None,
         baseline: str | None,
+        aspects: str | None = None,
+        inputs: str | None = None,
     ) -> None:
         self.baseline = read_baseline(baseline) if baseline else None
-        self.plan = make_plan(find_target(target, python, device or "cpu"), ops, dtype)
+        entry = {"inputs": inputs.splitlines()} if inputs else None
+        self.plan = make_plan(find_target(target, python, device or "cpu", entry=entry), ops, dtype, aspects)
         self.tasks = tasks(self.plan)
         self.found: dict[tuple[str, str], dict[str, dict[str, Any]]] = {}
 
     def ids(self) -> Iterator[str]:
         for op, dtype in self.tasks:
-            yield from (cell_id(op, dtype, *cell) for cell in self.plan.cells(OPERATIONS[op], DTYPES[dtype]))
+            yield from (cell_id(op, dtype, *cell) for cell in self.plan.cells(op, dtype))
 
     def _operation(self, op: str, dtype: str) -> dict[str, dict[str, Any]]:
         if (op, dtype) not in self.found:

@@ -102,12 +102,16 @@ class InputGenerator:
 
 @dataclass(frozen=True)
 class Family:
-    """`regions` gives `typical` first, whose spans are complete. `batches` are drawn in each region."""
+    """`regions` gives `typical` first, whose spans are complete. `batches` are drawn in each region.
+
+    A batch of each of the `lengths` is tried too, since code may take the batch's axis for another of that length.
+    """
 
     name: str
     generator: type[InputGenerator]
     regions: Callable[[Dtype], list[Region]]
     batches: int
+    lengths: tuple[int, ...] = ()
 
 
 def weight_regions(dtype: Dtype, **large: Any) -> list[Region]:

@@ -1,4 +1,4 @@
-"""Calling an adapter's functions in NumPy, PyTorch or JAX. Plain data goes in and comes out."""
+"""Calling an adapter's functions. Plain data goes in and comes out."""
 
 from __future__ import annotations
 
@@ -8,42 +8,24 @@ import hashlib
 import json
 import marshal
 import math
+import sys
 import traceback
 import warnings
-from typing import Any
+from typing import Any, Callable
 
-import numpy as np
+from ...tape import wire
+from ...tape.data import where
+from ...tape.recorders.writer import traceback_frames
+from . import functions
+from .frameworks import FRAMEWORKS, NumPy, Raised, Refusal, Unusable, audited_code
+from .patching import patched
 
 # How the frameworks word a missing kernel or derivative, which is a limit and no fault.
 MISSING = ("not implemented for", "is not implemented", "Unsupported dtype", "unsupported in linalg")
 NOT_DIFFERENTIABLE = ("requires grad", "does not require grad", "once_differentiable", "Tracer", "does not work for")
 # After one of these, as PyTorch and JAX word them, every later call of the process fails too.
 DEVICE_ERRORS = ("CUDA error", "CUDA_ERROR_")
-# JAX's names for the precisions at which a GPU multiplies float32 in TF32. Others name an algorithm, as F32_F32_F32.
-TF32_PRECISIONS = ("none", "default", "high", "fastest", "bfloat16", "bfloat16_3x", "tensorfloat32")
 MAX_RESULT = 10**6
-
-
-class Refusal(Exception):
-    """The adapter cannot be audited as asked. The message says why."""
-
-
-class Raised(Exception):
-    """The audited code raised the exception that is this one's cause. Any other exception is our own."""
-
-
-class Unusable(Exception):
-    """The audited code gave something that cannot be judged. The message completes the sentence "It …"."""
-
-
-@contextlib.contextmanager
-def audited_code() -> Any:
-    try:
-        yield
-    except Unusable:
-        raise
-    except (Exception, SystemExit) as error:
-        raise Raised from error
 
 
 def _in_brief(error: BaseException) -> str:
@@ -90,227 +72,44 @@ def layer_function(build: Any, batched: list[bool]) -> Any:
     return function
 
 
-class NumPy:
-    dtypes: tuple[str, ...] = ("float64", "float32", "float16")
-    was_compiled = False
-
-    def __init__(self, device: str) -> None:
-        if device != "cpu":
-            raise Refusal(
-                f'a NumPy adapter runs on the CPU, not on {device}: drop --device, or set FRAMEWORK = "torch"'
-            )
-        self.settings: dict[str, Any] = {"device": device}
-
-    def turn_to(self, task: tuple[str, str]) -> None:
-        """The next calls are of this operation and dtype."""
-
-    def mode(self, dtype: str) -> Any:
-        return np.errstate(all="ignore")
-
-    def array(self, data: Any, dtype: str) -> Any:
-        return np.array(data, dtype=dtype)
-
-    def flat(self, array: Any) -> Any:
-        array = np.asarray(array)
-        if array.dtype.kind == "c":
-            array = np.where(array.imag == 0, array.real, np.nan)
-        return array.astype(np.float64).ravel().tolist()
-
-    def checked(self, result: Any) -> Any:
-        """The result, if it is one array of numbers."""
-        if hasattr(result, "shape") and hasattr(result, "dtype") and not isinstance(result, np.ndarray):
-            return result
-        with contextlib.suppress(ValueError, TypeError, RuntimeError):
-            if not isinstance(result, tuple) and np.asarray(result).dtype.kind in "biufc":
-                return np.asarray(result)
-        kind = "None" if result is None else f"a {type(result).__name__}"
-        raise Unusable(f"returned {kind}, which is not an array of numbers")
-
-    def fitted(self, result: Any, weights: Any) -> Any:
-        """The result in the shape of the weights."""
-        if math.prod(self.checked(result).shape) != math.prod(weights.shape):
-            raise NotImplementedError("a result of the wrong size has no derivative to compare")
-        return self.checked(result).reshape(weights.shape)
-
-    def dtype(self, array: Any) -> str:
-        return str(array.dtype).replace("torch.", "")
-
-    def value(self, function: Any, arguments: list[Any]) -> Any:
-        with audited_code():
-            return self.checked(function(*arguments))
-
-    def derivatives(
-        self, function: Any, arguments: list[Any], wrt: list[int], weights: Any, power: int, directions: list[Any]
-    ) -> tuple[Any, list[Any]]:
-        """The gradient of Σ weights·f^power in the arguments `wrt`, and the Hessian times each direction."""
-        raise NotImplementedError("NumPy has no automatic differentiation")
-
-
-class Torch(NumPy):
-    dtypes = ("float64", "float32", "float16", "bfloat16")
-
-    def __init__(self, device: str) -> None:
-        import torch
-
-        self.torch: Any = torch
-        self.device = device
-        self.settings = {"device": device}
-        if device != "cpu":
-            count = torch.cuda.device_count() if torch.cuda.is_available() else 0
-            if int(device.partition(":")[2] or 0) >= count:
-                raise Refusal(
-                    f"there is no device {device}: torch {torch.__version__} sees {count} CUDA devices. "
-                    "Drop --device, or use --python with a CUDA build on a machine with a GPU"
-                )
-            self.settings.update(
-                device_name=torch.cuda.get_device_name(device),
-                tf32_matmul=self._uses_tf32(torch.backends.cuda.matmul),
-                tf32_convolution=self._uses_tf32(torch.backends.cudnn, "conv"),
-            )
-
-    @staticmethod
-    def _uses_tf32(backend: Any, kernel: str = "") -> bool:
-        try:
-            return bool(backend.allow_tf32)
-        except RuntimeError:  # the old flag cannot be read once the newer setting has been used
-            return bool(getattr(backend, kernel, backend).fp32_precision == "tf32")
-
-    def mode(self, dtype: str) -> Any:
-        # TorchScript rewrites a function after a few calls, so that results would depend on what ran before.
-        return self.torch.jit.optimized_execution(False)
-
-    def array(self, data: Any, dtype: str) -> Any:
-        return self.torch.tensor(data, dtype=getattr(self.torch, dtype), device=self.device)
-
-    def flat(self, array: Any) -> Any:
-        if isinstance(array, self.torch.Tensor) and array.is_floating_point():
-            return array.detach().reshape(-1).tolist()
-        return super().flat(array.numpy(force=True) if isinstance(array, self.torch.Tensor) else array)
-
-    def derivatives(
-        self, function: Any, arguments: list[Any], wrt: list[int], weights: Any, power: int, directions: list[Any]
-    ) -> tuple[Any, list[Any]]:
-        leaves = [arguments[index].requires_grad_() for index in wrt]
-        # Copies, since a function that overwrites an argument may not do so to a leaf.
-        result = self.fitted(self.value(function, [argument.clone() for argument in arguments]), weights)
-        unreached = [None] * len(leaves)
-        if not getattr(result, "requires_grad", False):
-            return unreached, [unreached] * len(directions)
-        # Under any nonlinear loss the weights are in the graph, and a dropped second derivative then passes silently.
-        loss = (weights.requires_grad_(bool(directions)) * (result if power == 1 else result**power)).sum()
-        with audited_code():
-            gradient = self.torch.autograd.grad(loss, leaves, allow_unused=True, create_graph=bool(directions))
-        products = []
-        for direction in directions:
-            slope: Any = sum((part * direction[index]).sum() for index, part in enumerate(gradient) if part is not None)
-            if getattr(slope, "requires_grad", False):
-                # Unlike `grad`, this meets the error that a function marked as differentiable only once has left.
-                with audited_code():
-                    slope.backward(retain_graph=True)
-            elif isinstance(slope, self.torch.Tensor):
-                raise NotImplementedError("the backward pass is not differentiable")
-            products.append([leaf.grad for leaf in leaves])
-            for leaf in leaves:
-                leaf.grad = None
-        return gradient, products
-
-
-class Jax(NumPy):
-    dtypes = Torch.dtypes
-
-    def __init__(self, device: str) -> None:
-        import jax
-
-        self.jax: Any = jax
-        self.compiled: dict[Any, Any] = {}
-        self.task = ("", "")
-        platform, _, index = device.partition(":")
-        try:
-            self.device = jax.devices(platform)[int(index or 0)]
-        except (RuntimeError, IndexError):
-            raise Refusal(
-                f"there is no device {device}: jax {jax.__version__} sees only {jax.devices()}. "
-                "Drop --device, or use --python with a CUDA build on a machine with a GPU"
-            ) from None
-        self.settings = {"device": device}
-        if device != "cpu":
-            precision = str(jax.config.jax_default_matmul_precision).lower()
-            tf32 = precision in TF32_PRECISIONS or precision.startswith("tf32")
-            self.settings.update(device_name=self.device.device_kind, tf32_matmul=tf32, tf32_convolution=tf32)
-
-    def turn_to(self, task: tuple[str, str]) -> None:
-        # Compiled functions take tens of megabytes for each shape, and those of earlier tasks are not called again.
-        if task != self.task and self.compiled:
-            self.jax.clear_caches()
-            self.compiled.clear()
-        self.task = task
-
-    @contextlib.contextmanager
-    def mode(self, dtype: str) -> Any:
-        before = self.jax.config.jax_enable_x64
-        self.jax.config.update("jax_enable_x64", dtype == "float64")
-        try:
-            with self.jax.default_device(self.device):
-                yield
-        finally:
-            self.jax.config.update("jax_enable_x64", before)
-
-    def array(self, data: Any, dtype: str) -> Any:
-        return self.jax.device_put(np.array(data, dtype=getattr(self.jax.numpy, dtype)), self.device)
-
-    def _run(self, key: Any, function: Any, *arguments: Any) -> Any:
-        """Compiled, unless the function branches on its values."""
-        if key not in self.compiled:
-            self.compiled[key] = self.jax.jit(function)
-        self.was_compiled = self.compiled[key] is not None
-        with audited_code():
-            if self.was_compiled:
-                try:
-                    return self.jax.block_until_ready(self.compiled[key](*arguments))
-                except (self.jax.errors.JAXTypeError, self.jax.errors.JAXIndexError):
-                    self.compiled[key], self.was_compiled = None, False
-            return self.jax.block_until_ready(function(*arguments))
-
-    def value(self, function: Any, arguments: list[Any]) -> Any:
-        return self._run(function, lambda *arrays: self.checked(function(*arrays)), *arguments)
-
-    def derivatives(
-        self, function: Any, arguments: list[Any], wrt: list[int], weights: Any, power: int, directions: list[Any]
-    ) -> tuple[Any, list[Any]]:
-        def loss(moving: list[Any], arguments: list[Any], weights: Any) -> Any:
-            arguments = [moving[wrt.index(index)] if index in wrt else fixed for index, fixed in enumerate(arguments)]
-            result = self.fitted(function(*arguments), weights)
-            return (weights * (result if power == 1 else result**power)).sum()
-
-        def second(moving: list[Any], arguments: list[Any], weights: Any, direction: list[Any]) -> Any:
-            gradient, pull_back = self.jax.vjp(lambda point: self.jax.grad(loss)(point, arguments, weights), moving)
-            return gradient, pull_back(direction)[0]
-
-        key = (function, tuple(wrt), power, bool(directions))
-        inputs = ([arguments[index] for index in wrt], arguments, weights)
-        if not directions:
-            return self._run(key, self.jax.grad(loss), *inputs), []
-        pairs = [self._run(key, second, *inputs, direction) for direction in directions]
-        return pairs[0][0], [product for _, product in pairs]
-
-
-FRAMEWORKS = {"numpy": NumPy, "torch": Torch, "jax": Jax}
-
-
 class Calls:
     """The functions that an adapter's global names declare, ready to be called on a device."""
 
     def __init__(self, names: dict[str, Any], device: str) -> None:
-        self.names = names
-        self.name = str(names.get("FRAMEWORK", "numpy")).strip().lower()
-        if self.name not in FRAMEWORKS:
-            raise Refusal(f'FRAMEWORK is "numpy", "torch" or "jax", not {self.name!r}')
+        self.names, self.device = names, device
         self.functions, self.layers = (self._table(names, table) for table in ("OPS", "LAYERS"))
-        if not self.functions and not self.layers:
-            raise Refusal('the adapter declares nothing to audit: define OPS = {"poincare.dist": function, ...}')
+        self.entries = names.get("FUNCTIONS", {})
+        self.described = self._described_entries()
+        if not self.functions and not self.layers and not self.entries:
+            raise Refusal(
+                'the adapter declares nothing to audit: define FUNCTIONS = {"name": {"function": f, "inputs": ["R^3"]}}'
+                ' or OPS = {"poincare.dist": function, ...}'
+            )
+        # Without FRAMEWORK, that of FUNCTIONS is found by trying, and comes with each request.
+        self.name = str(names.get("FRAMEWORK", "numpy" if self.functions or self.layers else "")).strip().lower()
+        if self.name not in FRAMEWORKS and (self.name or "FRAMEWORK" in names):
+            raise Refusal(f'FRAMEWORK is "numpy", "torch" or "jax", not {self.name!r}')
         if self.layers and self.name != "torch":
             raise Refusal('LAYERS holds torch modules, so it needs FRAMEWORK = "torch"')
-        self.framework = FRAMEWORKS[self.name](device)
+        self.frameworks = {self.name: FRAMEWORKS[self.name](device) if self.name else NumPy("cpu")}
+        self.framework = self.frameworks[self.name]
+        self.imported = [name for name in ("torch", "jax") if name in sys.modules]
+        self.operations: dict[str, Callable[..., Any]] = {}  # kept, since JAX compiles each function object anew
+        self.weights: dict[str, list[Any]] = {}
+        self.defined: dict[str, list[Any]] = {}  # the functions of each file that has been patched
+
+    def _described_entries(self) -> dict[str, Any]:
+        if not isinstance(self.entries, dict):
+            raise Refusal(f"FUNCTIONS must be a dict from names to entries, not a {type(self.entries).__name__}")
+        described = {}
+        for name, entry in self.entries.items():
+            try:
+                if name in self.functions or name in self.layers:
+                    raise ValueError("OPS or LAYERS has that name too")
+                described[name] = functions.describe(name, entry)
+            except ValueError as error:
+                raise Refusal(f"FUNCTIONS[{repr(name)[:100]}]: {error}") from None
+        return described
 
     @staticmethod
     def _table(names: dict[str, Any], name: str) -> dict[str, Any]:
@@ -327,6 +126,8 @@ class Calls:
             "framework": self.name,
             "ops": list(self.functions),
             "layers": list(self.layers),
+            "functions": self.described,
+            "imported": [] if self.name else self.imported,
             "dtypes": self.names.get("DTYPES"),
             "available": list(self.framework.dtypes),
             "clamps": self.names.get("CLAMPS", []),
@@ -335,22 +136,54 @@ class Calls:
 
     def run(self, request: dict[str, Any], before_call: Any = lambda: None) -> list[dict[str, Any]]:
         """A reply to each call. With `digest`, their hash follows them; or comes "alone", to save writing numbers."""
-        name, dtype = request["op"], request["dtype"]
-        function = self.functions.get(name) or layer_function(self.layers[name], request["batched"])
-        replies = []
+        name, dtype, replies = request["op"], request["dtype"], []
+        if (framework := request.get("framework", self.name)) not in self.frameworks:
+            try:
+                self.frameworks[framework] = FRAMEWORKS[framework](self.device)
+            except (Refusal, ImportError) as error:
+                return [{"unsupported": str(error)}] * len(request["calls"])
+        self.framework = self.frameworks[framework]
         self.framework.turn_to((name, dtype))
-        with warnings.catch_warnings(), self.framework.mode(dtype):
+        with warnings.catch_warnings(), self.framework.mode(dtype), contextlib.ExitStack() as stack:
             warnings.simplefilter("ignore")
+            function, have_changed = self._function(request), None
+            if name in self.entries and framework == "torch" and request["part"] != "reference":
+                have_changed = stack.enter_context(functions.converted(self._weights(name), dtype, self.device))
             for call in map(json.loads, request["calls"]):
                 before_call()
-                replies.append(dict(self._reply(function, dtype, call), compiled=self.framework.was_compiled))
+                replies.append(dict(self._reply(function, request, call), compiled=self.framework.was_compiled))
+                if call.get("first"):
+                    replies[-1]["setting"] = {"available": self.framework.dtypes, "settings": self.framework.settings}
+                    replies[-1]["has_state"] = bool(have_changed and have_changed())
         if "digest" not in request:
             return replies
         summary = {"digest": _digest(replies), "restart": any(reply.get("restart") for reply in replies)}
         return [summary] if request["digest"] == "alone" else [*replies, summary]
 
-    def _reply(self, function: Any, dtype: str, call: dict[str, Any]) -> dict[str, Any]:
+    def _weights(self, name: str) -> list[Any]:
+        if name not in self.weights:
+            self.weights[name] = functions.weights_of([self.entries[name].get(key) for key in functions.CALLABLES])
+        return self.weights[name]
+
+    def _function(self, request: dict[str, Any]) -> Any:
+        name = request["op"]
+        if name not in self.entries:
+            return self.functions.get(name) or layer_function(self.layers[name], request["batched"])
+        if request["part"] == "reference":
+            return self.entries[name]["reference"]
+        settings = request["part"], request["fixed"], request["framework"]
+        key = repr((name, settings))
+        return self.operations.setdefault(key, functions.as_operation(self.entries[name], *settings))
+
+    def _reply(self, function: Any, request: dict[str, Any], call: dict[str, Any]) -> dict[str, Any]:
+        dtype = request["dtype"]
         try:
+            if "bits" in call:
+                with audited_code():
+                    exact = functions.reference_value(function, call["arguments"], request["fixed"], call["bits"])
+                return {"exact": exact}
+            if "known" in request:
+                return self._tape(function, request, call)
             return (self._derivatives if "wrt" in call else self._value)(function, dtype, call)
         except NotImplementedError as error:
             return {"unsupported": str(error)}
@@ -359,7 +192,10 @@ class Calls:
         except Raised as raised:
             error_raised = raised.__cause__
             assert error_raised is not None
-            return self._failure(function, error_raised, "wrt" in call)
+            reply = self._failure(function, error_raised, "wrt" in call)
+            if request["op"] in self.entries and "failed" in reply:
+                reply["failed"] = reply["failed"].rstrip(".") + where(traceback_frames(error_raised))
+            return reply
         except Exception as error:
             # A GPU reports an error of the call only when the result is fetched.
             if any(words in str(error) for words in DEVICE_ERRORS):
@@ -371,7 +207,7 @@ class Calls:
         limits = MISSING + (NOT_DIFFERENTIABLE if differentiating else ())
         if isinstance(error, NotImplementedError) or any(words in message for words in limits):
             return {"unsupported": message}
-        if function not in self.functions.values() and _is_raised_in(function, error):
+        if getattr(function, "__qualname__", "").startswith("layer_function") and _is_raised_in(function, error):
             return {"failed": f"was not called, as its entry in LAYERS gives no module with these weights ({message})"}
         return {"failed": f"raised {message}", "restart": any(words in str(error) for words in DEVICE_ERRORS)}
 
@@ -390,6 +226,14 @@ class Calls:
             "dtype": framework.dtype(result),
             "changed": [[index, now] for index, now in enumerate(after) if now != call["arguments"][index]],
         }
+
+    def _tape(self, function: Any, request: dict[str, Any], call: dict[str, Any]) -> dict[str, Any]:
+        arguments = [self.framework.array(data, request["dtype"]) for data in call["arguments"]]
+        weights = self.framework.array(call.get("weights", 0.0), request["dtype"])
+        function = _projector(function, call["projector"]) if "projector" in call else function
+        known = frozenset(request["known"].split())
+        with patched(request["patch"], self.defined) if "patch" in request else contextlib.nullcontext():
+            return {"tape": wire.encode(self.framework.tape(function, arguments, call.get("wrt", []), weights, known))}
 
     def _derivatives(self, function: Any, dtype: str, call: dict[str, Any]) -> dict[str, Any]:
         def arrays(parts: list[Any]) -> list[Any]:

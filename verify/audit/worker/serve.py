@@ -8,10 +8,10 @@ from __future__ import annotations
 import ast
 import contextlib
 import hashlib
+import importlib
 import json
 import os
 import platform
-import runpy
 import signal
 import sys
 import threading
@@ -26,6 +26,7 @@ MARK = "@layerproof "
 # Exit statuses.
 HUNG, OUT_OF_MEMORY = 86, 87
 TICK = 0.1
+PACKAGE = os.path.dirname(os.path.dirname(os.path.dirname(os.path.abspath(__file__))))
 
 
 def take_streams() -> tuple[Any, Any]:
@@ -81,9 +82,9 @@ class Watchdog:
         os._exit(OUT_OF_MEMORY)
 
 
-def imported_names(source: str, framework: str) -> list[str]:
+def imported_names(source: str, frameworks: list[str]) -> list[str]:
     """The top-level modules that the adapter imports."""
-    names = ["numpy", framework]
+    names = ["numpy", *frameworks]
     for node in ast.walk(ast.parse(source)):
         if isinstance(node, ast.Import):
             names += [alias.name for alias in node.names]
@@ -93,27 +94,31 @@ def imported_names(source: str, framework: str) -> list[str]:
 
 
 def sibling(name: str) -> Any:
-    """One of our own files, which cannot be imported by name: this interpreter does not have `verify`."""
-    return types.SimpleNamespace(**runpy.run_path(os.path.join(os.path.dirname(os.path.abspath(__file__)), name)))
+    """One of our own modules. This interpreter may lack `verify`, or audit it, so they go by another package name."""
+    if "_verify" not in sys.modules:
+        sys.modules["_verify"] = types.ModuleType("_verify")
+        sys.modules["_verify"].__path__ = [PACKAGE]
+    return importlib.import_module(f"_verify.audit.worker.{name}")
 
 
 class Adapter:
     """The loaded adapter, and an account of the code that it has loaded in turn."""
 
     def __init__(self, setup: dict[str, Any]) -> None:
-        self.sources = sibling("sources.py")
+        self.sources = sibling("sources")
+        glue = sibling("calls")
         self.sources.ignore_own_bytecode()
-        self.files = self.sources.FilesRead(ignoring=os.path.dirname(os.path.abspath(__file__)))
+        self.files = self.sources.FilesRead([os.path.join(PACKAGE, name) for name in ("audit", "tape")])
         self.neighbours = self.sources.Neighbours(setup["search"])
         sys.meta_path.insert(0, self.neighbours)
         # For folders without `__init__.py`, which Python takes only where no regular package has the name.
         sys.path.extend(setup["search"])
-        glue = sibling("calls.py")
+        self.sources.seed_generators()
         module = sys.modules["audited_adapter"] = types.ModuleType("audited_adapter")
-        module.__file__ = setup["path"]
-        exec(compile(setup["source"], setup["path"], "exec"), module.__dict__)
+        module.__file__ = path = setup["path"] or "<adapter>"
+        exec(compile(setup["source"], path, "exec"), module.__dict__)
         self.calls = glue.Calls(module.__dict__, setup["device"])
-        self.names = imported_names(setup["source"], self.calls.name)
+        self.names = imported_names(setup["source"], [self.calls.name] if self.calls.name else self.calls.imported)
         self.at_start = self.files.update()
 
     def versions(self) -> dict[str, str]:

@@ -5,11 +5,14 @@ from __future__ import annotations
 import contextlib
 import hashlib
 import os
+import random
 import re
 import sys
 import sysconfig
-from importlib import machinery
+from importlib import machinery, util
 from typing import Any
+
+import numpy as np
 
 STANDARD_LIBRARY = os.path.join(sysconfig.get_paths()["stdlib"], "")
 DECLARES_A_TABLE = re.compile(rb"^(OPS|LAYERS|FUNCTIONS)\b", re.MULTILINE)
@@ -71,6 +74,33 @@ class Neighbours:
             return bool(DECLARES_A_TABLE.search(file.read().lstrip(b"\xef\xbb\xbf")))
 
 
+class SeedTorch:
+    """An import hook that seeds torch's generator as soon as there is one."""
+
+    def find_spec(self, name: str, path: Any = None, target: Any = None) -> Any:
+        if name != "torch":
+            return None
+        sys.meta_path.remove(self)
+        spec: Any = util.find_spec(name)
+        if spec and spec.loader:
+            load = spec.loader.exec_module
+
+            def load_and_seed(module: Any) -> None:
+                load(module)
+                if hasattr(module, "default_generator"):
+                    module.default_generator.manual_seed(0)
+
+            spec.loader.exec_module = load_and_seed
+        return spec
+
+
+def seed_generators() -> None:
+    """So that an adapter's random weights are the same in every worker, and in a finding's script."""
+    random.seed(0)
+    np.random.seed(0)
+    sys.meta_path.insert(0, SeedTorch())
+
+
 def ignore_own_bytecode() -> None:
     """Cached bytecode misses an edit that keeps a file's length and falls in the same second as the one before."""
     loader: Any = machinery.SourceFileLoader
@@ -87,9 +117,9 @@ def ignore_own_bytecode() -> None:
 class FilesRead:
     """The modules that this process has imported and the files that it has opened, as weights or settings."""
 
-    def __init__(self, ignoring: str) -> None:
+    def __init__(self, ignoring: list[str]) -> None:
         compiled = os.environ.get("JAX_COMPILATION_CACHE_DIR")
-        folders = ["/proc", "/sys", ignoring] + ([os.path.abspath(compiled)] if compiled else [])
+        folders = ["/proc", "/sys", *ignoring] + ([os.path.abspath(compiled)] if compiled else [])
         self.ignored = tuple(os.path.join(folder, "") for folder in folders)
         self.opened: set[str] = set()
         self.written: set[str] = set()

@@ -1,18 +1,19 @@
 """`audit`: one task for each operation and dtype of a target."""
 
-from collections.abc import Iterable, Mapping
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cache as memoised
 from functools import partial
+from itertools import count
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 from verify.audit import baseline as baselines
-from verify.audit import cache
+from verify.audit import cache, imports
 from verify.audit.cells import audit_operation
 from verify.audit.dtypes import DTYPES
-from verify.audit.operations import OPERATIONS
 from verify.audit.plan import Plan, cell_id, make_plan
 from verify.audit.samples import MIXED_REGION
 from verify.audit.target import built_in, close_worker, find_target
@@ -24,7 +25,8 @@ from verify.runner.files import files_among, parse_json, read_bytes
 from verify.runner.session import Session, Task
 
 Location = str | PathLike[str]
-Adapter = Location | Mapping[str, Any]
+Names = dict[str, Any]
+Adapter = Location | Mapping[str, Any] | Callable[..., Any]
 Part = dict[str, Any]
 # Starting a second copy of a framework costs more than this many tasks.
 FEW_TASKS = 2
@@ -40,15 +42,29 @@ def read_baseline(location: Location) -> baselines.Baseline:
         raise InputError(f"baseline {path}: {error}. Every audit writes a baseline.json in its folder") from None
 
 
-def as_adapter(target: Adapter, framework: str | None) -> Adapter:
-    """A dict of operations stands for an adapter with that `OPS`."""
-    if not isinstance(target, Mapping):
-        if not isinstance(target, str | PathLike):
-            raise InputError('the target is a name, an adapter file, or a dict such as {"poincare.dist": function}')
+def _name_of(function: object) -> str:
+    name = getattr(function, "__name__", type(function).__name__)
+    return name if isinstance(name, str) and name.isidentifier() else "function"
+
+
+def as_adapter(target: Adapter, framework: str | None, entry: Mapping[str, Any] | None = None) -> Location | Names:
+    """A dict stands for an adapter's `OPS` or `FUNCTIONS`, and a function for one such `entry`."""
+    if isinstance(target, str | PathLike):
         if framework is not None:
-            raise InputError("`framework` goes with a dict of functions; an adapter file sets FRAMEWORK")
+            raise InputError("`framework` goes with Python functions; an adapter file sets FRAMEWORK")
         return target
-    names = dict(target) if target.keys() & {"OPS", "LAYERS"} else {"OPS": dict(target)}
+    if callable(target):
+        if not entry or "inputs" not in entry:
+            raise InputError('a function needs its inputs: a domain or an example for each, as in inputs=["R^3"]')
+        names: Names = {"FUNCTIONS": {_name_of(target): {"function": target, **entry}}}
+    elif not isinstance(target, Mapping):
+        raise InputError('the target is a function, a name, an adapter file, or a dict such as {"poincare.dist": f}')
+    elif entry:
+        raise InputError(f"`{next(iter(entry))}` goes with one function; in a dict, each entry has its own")
+    elif target.keys() & {"OPS", "LAYERS", "FUNCTIONS"}:
+        names = dict(target)
+    else:
+        names = {"FUNCTIONS" if any(isinstance(item, Mapping) for item in target.values()) else "OPS": dict(target)}
     return names | ({"FRAMEWORK": framework} if framework else {})
 
 
@@ -66,12 +82,15 @@ def target_versions(plan: Plan) -> dict[str, str]:
     return {f"target {name}" if name in ("python", "numpy") else name: version for name, version in found}
 
 
-def target_fields(plan: Plan, given: Adapter) -> dict[str, Any]:
+def target_fields(plan: Plan, given: Adapter, entry: Mapping[str, Any]) -> dict[str, Any]:
     """What the report says of the target, and what `replay` needs to find it again."""
     target = plan.target
     location = None if isinstance(given, Mapping) else target.name if target.name in built_in() else target.path
+    described: dict[str, Any] = {"name": target.name, "adapter": location, "python": target.python or None}
+    if location == "":
+        described |= {"adapter": target.name, "entry": imports.as_data(entry)}
     return {
-        "target": {"name": target.name, "adapter": location, "python": target.python or None},
+        "target": described,
         "library_versions": plan.description["versions"],
         "library_paths": plan.description["sources"]["paths"],
         "device": plan.description["settings"],
@@ -85,7 +104,7 @@ def _cell(op: str, dtype: str, aspect: str, region: str) -> dict[str, Any]:
 def _crashed(plan: Plan, task: Task, message: str) -> dict[str, Any]:
     op, dtype = task.id.split("/")
     failure = {"verdict": "error", "reason": f"The audit itself failed: {message}"}
-    cells = [_cell(op, dtype, *cell) | failure for cell in plan.cells(OPERATIONS[op], DTYPES[dtype])]
+    cells = [_cell(op, dtype, *cell) | failure for cell in plan.cells(op, dtype)]
     return {"cells": cells, "range": {"range": "", "holds": []}, "read": {}}
 
 
@@ -110,7 +129,7 @@ def _no_longer_declared(plan: Plan, known: baselines.Baseline | None) -> list[di
         [
             _cell(op, dtype, aspect, "typical") | {"verdict": "skipped", "reason": reason}
             for op, dtype, aspect in sorted(group.split("/") for group in known.judged if group.count("/") == 2)
-            if plan.has_dropped(op, dtype) and aspect == "value"
+            if plan.has_dropped(op, dtype) and aspect == "value" and aspect in plan.aspects
         ]
         if known
         else []
@@ -122,7 +141,8 @@ def _scripts(cells: list[dict[str, Any]]) -> dict[str, str]:
     files = {}
     for cell in cells:
         if "source" in cell:
-            cell["script"] = f"scripts/{cell['id'].replace('/', '_').replace('.', '_')}.py"
+            stem = re.sub(r"[^A-Za-z0-9-]", "_", cell["id"])
+            cell["script"] = next(name for n in count() if (name := f"scripts/{stem}{n or ''}.py") not in files)
             files[cell["script"]] = cell["source"] if "cause" in cell else cell.pop("source")
     return files
 
@@ -130,14 +150,17 @@ def _scripts(cells: list[dict[str, Any]]) -> dict[str, str]:
 def _families(plan: Plan) -> list[dict[str, Any]]:
     families: dict[str, dict[str, Any]] = {}
     for op in plan.operations:
-        family = OPERATIONS[op].family
+        family = plan.operation(op).family
         regions = {region.name: region.about for region in (*family.regions(DTYPES[plan.dtypes[0]]), MIXED_REGION)}
         families.setdefault(family.name, {"name": family.name, "ops": [], "regions": regions})["ops"].append(op)
     return list(families.values())
 
 
-def _command(target: Adapter, python: Location | None, plan: Plan, narrowed: bool) -> list[str]:
+def _command(target: Adapter, python: Location | None, plan: Plan, narrowed: bool, entry: Names) -> list[str]:
     words = ["audit", plan.target.name if isinstance(target, Mapping) else str(target)]
+    for key, item in imports.as_data(entry).items() if isinstance(target, str) else ():
+        words += [f"--{key.replace('_', '-')}", *(map(str, item) if key == "inputs" else [item])]
+    words += ["--aspects", ",".join(plan.aspects)] if plan.aspects != Plan.aspects else []
     words += ["--python", str(python)] if python else []
     words += ["--ops", ",".join(plan.operations)] if narrowed else []
     words += ["--dtype", ",".join(plan.dtypes)]
@@ -147,6 +170,13 @@ def _command(target: Adapter, python: Location | None, plan: Plan, narrowed: boo
 def run_audit(
     target: Adapter,
     *,
+    inputs: Sequence[Any] | None = None,
+    reference: str | Callable[..., Any] | None = None,
+    same_as: str | Callable[..., Any] | None = None,
+    inverse: str | Callable[..., Any] | None = None,
+    log_det: str | Callable[..., Any] | None = None,
+    output: str | None = None,
+    aspects: str | Iterable[str] | None = None,
     python: Location | None = None,
     ops: str | Iterable[str] | None = None,
     dtype: Any = None,
@@ -156,21 +186,26 @@ def run_audit(
     framework: str | None = None,
     **options: Any,
 ) -> Run:
-    """Audit a built-in adapter, an adapter file, or a dict from operation names to functions of `framework`.
+    """Audit a function, `package.module:name`, a built-in adapter, an adapter file, or a dict as an adapter has.
 
-    There is one result for each operation, dtype, aspect and region. Functions are called in this process.
+    `inputs` to `output` go with one function, and mean what those keys of `FUNCTIONS` do. There is one result for each
+    operation, dtype, aspect and region. Python functions are called in this process.
     """
     known = None if baseline is None else read_baseline(baseline)
-    target = as_adapter(target, framework)
+    parts_given = {"inputs": inputs, "reference": reference, "same_as": same_as, "inverse": inverse, "log_det": log_det}
+    entry = {key: item for key, item in (parts_given | {"output": output}).items() if item is not None}
+    target = as_adapter(target, framework, entry)
     if isinstance(target, Mapping) and (options.get("scheduler") or options.get("resume")):
         raise InputError("functions are audited here and now: a scheduler or `resume` needs an adapter file")
     try:
-        plan = make_plan(find_target(target, python, device, timeout), ops, dtype)
+        plan = make_plan(find_target(target, python, device, timeout, entry), ops, dtype, aspects)
         work = tasks(plan)
         if (isinstance(target, Mapping) or len(work) <= FEW_TASKS) and options.get("jobs", 1) in range(2, 257):
             options["jobs"] = 1
         reads = [*filter(None, [baseline]), *files_among(target)]
-        with Session(_command(target, python, plan, bool(ops)), reads=reads, parts=len(work), **options) as session:
+        with Session(
+            _command(target, python, plan, bool(ops), entry), reads=reads, parts=len(work), **options
+        ) as session:
             if session.jobs > 1 or session.scheduler:
                 close_worker()
             parts = _perform(session, plan, list(work.values()), bool(options.get("resume")))
@@ -179,7 +214,7 @@ def run_audit(
             if all(cell["verdict"] == "skipped" for cell in cells):
                 cells[0] |= {"fails": True, "reason": f"Nothing was judged. {cells[0]['reason']}"}
             ranges = [{"op": op, "dtype": name} | part["range"] for (op, name), part in zip(work, parts, strict=True)]
-            fields = target_fields(plan, target) | {"ranges": ranges, "families": _families(plan)}
+            fields = target_fields(plan, target, entry) | {"ranges": ranges, "families": _families(plan)}
             is_read = session.out is not None and session.is_input(session.out / "baseline.json")
             fields["baseline"] = None if baseline is None else str(baseline)
             fields["new_baseline"] = saved_as = "baseline.new.json" if is_read else "baseline.json"

@@ -3,6 +3,7 @@
 from difflib import get_close_matches
 from typing import Any
 
+from verify.audit import imports
 from verify.audit.baseline import marked
 from verify.audit.plan import make_plan
 from verify.audit.recorded import judge_again
@@ -50,14 +51,21 @@ def replay(
     adapter = target or _recorded(earlier, "target", "adapter")
     if adapter is None:
         raise InputError("that run names no adapter, as when functions were audited: give the target")
+    if callable(adapter):
+        raise InputError(
+            f'to replay on a function, give target={{"{cell.get("op")}": {{"function": f, "inputs": [...]}}}}'
+        )
     adapter = as_adapter(adapter, framework)
+    recorded = earlier.fields.get("target")
+    is_named = isinstance(adapter, str) and imports.is_import(adapter) and isinstance(recorded, dict)
+    entry = dict(recorded.get("entry", {})) if is_named and recorded else {}
     python = python or (None if isinstance(adapter, dict) else _recorded(earlier, "target", "python"))
     try:
-        found = find_target(adapter, python, device or _recorded(earlier, "device", "device") or "cpu")
+        found = find_target(adapter, python, device or _recorded(earlier, "device", "device") or "cpu", entry=entry)
         plan = make_plan(found, str(cell.get("op")), str(cell.get("dtype")))
         reads = [*filter(None, [run.folder if isinstance(run, Run) else run]), *files_among(adapter)]
         with Session(("replay", str(earlier.folder or "RUN"), cell["id"]), reads=reads, **options) as session:
             result = as_result(strict_json(marked(judge_again(plan, cell)) | {"before": cell["verdict"]}))
-            return session.finish([result], fields=target_fields(plan, adapter), versions=target_versions(plan))
+            return session.finish([result], fields=target_fields(plan, adapter, entry), versions=target_versions(plan))
     finally:
         close_worker()

@@ -1,0 +1,119 @@
+"""The truth and the judge of a function. They differ from a listed operation's only in where right values come from."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from flint import arb
+
+from verify.audit import named_spaces
+from verify.audit.cache import Cache
+from verify.audit.curves import Curve
+from verify.audit.declaration import Operation
+from verify.audit.dtypes import Array, Dtype
+from verify.audit.functions.declared import Function
+from verify.audit.functions.exact import Exact, FormulaReference, Oracle, OwnAnswers, Reference, Tapes
+from verify.audit.judge import Judge
+from verify.audit.kinds import Arguments
+from verify.audit.samples import Sample
+from verify.audit.target import Connection
+from verify.audit.truth import THOROUGH, Derivative, Truth
+from verify.oracle import OutsideDomain
+from verify.tape import balls
+
+PATTERNS = (0, 1)
+
+
+class FunctionTruth(Truth):
+    """A rounded point stands for the nearest point of its space. `tapes` are those of the code that is judged."""
+
+    def __init__(
+        self, function: Function, operation: Operation, dtype: Dtype, exact: Exact, tapes: Tapes | None
+    ) -> None:
+        super().__init__(operation, dtype, Cache())
+        self.spaces = [domain.space for domain in function.domains.values()]
+        self.exact, self.tapes = exact, tapes
+        assert operation.result_shape is not None
+        self.size = math.prod(operation.result_shape(()))
+
+    def exact_inputs(self, arguments: Sequence[object]) -> list[balls.Array]:
+        pairs = zip(self.spaces, arguments, strict=True)
+        return [named_spaces.projected(space, balls.balls(np.array(argument))) for space, argument in pairs]
+
+    def on_the_spaces(self, oracle: Oracle) -> Oracle:
+        is_projected = any(map(named_spaces.has_equations, self.spaces))
+
+        def restricted(*arguments: object) -> list[arb]:
+            try:
+                found = oracle(*(self.exact_inputs(arguments) if is_projected else arguments))
+            except OutsideDomain:
+                if not is_projected or balls.is_settled():
+                    raise
+                found = [balls.NAN]  # the projection's own radius may be what reaches out of the domain
+            if len(found) != self.size and all(map(arb.is_finite, found)):
+                raise OutsideDomain("the result has another size here")
+            return found if len(found) == self.size else [balls.NAN] * self.size
+
+        return restricted
+
+    def oracle(self, sample: Sample) -> Oracle:
+        return self.on_the_spaces(self.exact.near(sample))
+
+    def admits(self, arguments: Arguments) -> bool:
+        inside = all(map(named_spaces.meets_inequalities, self.spaces, arguments))
+        return inside and super().admits(arguments)
+
+    def movement(self, sample: Sample, derivative: Derivative, curves: list[Curve], level: int) -> Array:
+        """Before an accusation, also how far the result moves with the code's weights, and with a surer truth."""
+        found = super().movement(sample, derivative, curves, level)
+        if level < THOROUGH or np.isinf(found).all():
+            return found
+        start = self.jets(sample, derivative, curves)
+        assert start is not None
+
+        def jets(oracle: Oracle) -> Array:
+            return self.flat_jets(self.on_the_spaces(oracle), sample, sample.arguments, derivative, curves)
+
+        surer = jets(self.exact.afresh(sample))
+        if not len(surer):
+            return np.full(found.shape, math.inf)
+        found = np.maximum(found, self.change(start, surer, sample.arguments))
+        if self.tapes and len(plain := jets(self.tapes.near(sample))):
+            for moved in filter(len, (jets(self.tapes.near(sample, pattern)) for pattern in PATTERNS)):
+                found = np.maximum(found, self.change(plain.reshape(start.shape), moved, sample.arguments))
+        return found
+
+
+class FunctionJudge(Judge):
+    """`part` is what the target is asked to compute."""
+
+    truth: FunctionTruth
+
+    def __init__(
+        self,
+        connection: Connection,
+        function: Function,
+        dtype: Dtype,
+        part: str,
+        operation: Operation,
+        exact: Exact | None,
+    ) -> None:
+        super().__init__(connection, operation, dtype, (), Cache())
+        self.function, self.caller = function, function.caller(connection, dtype.name, part)
+        self.tapes = Tapes(self.caller) if function.is_recorded else None
+        self.truth = FunctionTruth(
+            function, operation, dtype, exact or self.tapes or OwnAnswers(self.caller), self.tapes
+        )
+
+
+def function_judge(connection: Connection, function: Function, dtype: Dtype) -> FunctionJudge:
+    """Of the function's own values."""
+    exact: Exact | None = None
+    if function.formula:
+        shapes = [domain.space.shape for domain in function.domains.values()]
+        exact = FormulaReference(function.formula, shapes, math.prod(function.shape))
+    elif function.truth == "reference":
+        exact = Reference(function.caller(connection, dtype.name, "reference"))
+    elif function.truth == "same_as":
+        exact = Tapes(function.caller(connection, dtype.name, "same_as"))
+    return FunctionJudge(connection, function, dtype, "function", function.operation(), exact)
