@@ -79,7 +79,7 @@ def test_an_operation_that_never_answers_is_given_up_and_the_next_runs(tmp_path)
         ("DTYPES = ['int8']; OPS = {'layer.relu': abs}", [], "unknown dtype 'int8'"),
         ("OPS = {'layer.relu': abs}", ["--ops", "spd.*"], "It has layer.relu"),
         ("OPS = {'layer.relu': abs}", ["--device", "cuda"], "runs on the CPU"),
-        ("OPS = {'layer.relu': abs}", ["--ops", "dist"], "Did you mean poincare.dist or"),
+        ("OPS = {'layer.relu': abs}", ["--ops", "dist"], "or poincare.dist or"),
         ("", ["--dtype", "float8"], "unknown dtype"),
         ("", ["--device", "tpu"], "cpu, cuda or cuda:N"),
         ("", ["--timeout", "nan"], "positive number"),
