@@ -45,7 +45,13 @@ FIELDS: Mapping[str, tuple[str, ...]] = {
     "formula": ("expressions",),
     "radial": ("expression",),
     "spectral": ("expression", "base"),
+    "step": (),
+    "floor": (),
+    "choose": (),
+    "guard": (),
 }
+# The operations that may jump. docs/rules/switches.md has the only rules that know them.
+SWITCHES = ("step", "floor", "choose", "guard")
 # Affine maps with rational coefficients; the first three apply a matrix to patches of their input.
 MATRIX = ("affine", "block_affine", "conv")
 LINEAR = (*MATRIX, "scale", "constant", "add", "concat", "select")
@@ -124,6 +130,13 @@ def read_map(data: Any, context: Context) -> Map:
 
 
 def read_any_map(data: Any, context: Context) -> Map:
+    """A map that is continuous wherever it is defined, as all rules assume but those about switches."""
+    graph = read_switched_map(data, context)
+    require(all(layer.op not in SWITCHES for layer in graph.layers), "only rules about switches know a switch")
+    return graph
+
+
+def read_switched_map(data: Any, context: Context) -> Map:
     if isinstance(data, Map):
         context.spend(len(data.layers))
         return data
@@ -158,7 +171,8 @@ def read_layer(data: Any, sizes: Sequence[int], context: Context) -> Layer:
     require(op in FIELDS and data.keys() == {"op", "from", *FIELDS[op]}, f"bad fields for the layer {str(op)[:40]!r}")
     context.spend(20 + len(data["from"]))
     sources = tuple(integer(source, 0, len(sizes) - 1) for source in data["from"])
-    arity = {"constant": 0, "multiply": 2, "matmul": 2}.get(op, max(len(sources), 1) if op in ("add", "concat") else 1)
+    arities = {"constant": 0, "multiply": 2, "matmul": 2, "choose": 2, "guard": 2}
+    arity = arities.get(op, max(len(sources), 1) if op in ("add", "concat") else 1)
     require(len(sources) == arity, f"{op} takes {arity} values")
     widths = tuple(sizes[source] for source in sources)
     fields = {name: _read_field(name, data[name], sum(widths), context) for name in FIELDS[op]}
@@ -221,6 +235,9 @@ def _size(op: str, fields: Mapping[str, Any], widths: tuple[int, ...]) -> int:
         shape = fields["weight"].shape if "weight" in fields else (1,)
         require(len(shape) == 1 and shape[0] <= widths[0], f"{op} takes a vector of weights, no longer than its input")
         require(op != "scale" or fields["weight"].shape == fields["bias"].shape, "scale has a bias for each weight")
+        return widths[0]
+    if op in ("choose", "guard"):
+        require(op == "guard" or widths[1] % widths[0] == 0, "choose takes whole options")
         return widths[0]
     if op == "spectral":
         side = math.isqrt(width)
@@ -340,13 +357,14 @@ def _largest(terms: list[Expression]) -> Expression:
 
 
 def outputs(layer: Layer, inputs: list[Expression]) -> list[Expression]:
-    """What a layer computes from its sources' coordinates, laid end to end. This defines every operation but three.
+    """What a layer computes from its sources' coordinates, laid end to end. It defines all but a few operations.
 
-    `radial` is written as it is away from the origin, and `exp_affine` and `spectral` have no expression.
+    `radial` is written as it is away from the origin, and `exp_affine`, `spectral` and switches have no expression.
     """
     op, size = layer.op, layer.size
     require(op != "exp_affine", "a matrix exponential has no expression")
     require(op != "spectral", "a function of a matrix has no expression")
+    require(op not in SWITCHES, "a switch has no expression")
     if op in LINEAR:
         return _linear_outputs(layer, inputs)
     if op == "activation":

@@ -62,7 +62,7 @@ def flat_units(statement: Statement, evidence: Evidence, context: Context) -> No
     context.cite(INVARIANCE_OF_DOMAIN)
 
 
-def _around(
+def around(
     graph: Map, box: Sequence[Interval], point: list[fmpq], free: Sequence[int], radius: fmpq, context: Context
 ) -> Rows:
     """Values and slopes in the free coordinates, which range over a small box that must lie in the domain."""
@@ -84,7 +84,7 @@ def orientation(statement: Statement, evidence: Evidence, context: Context) -> N
     context.spend(graph.inputs**3 // 2)
     for name in "xy":
         point = read_point(evidence[name], box, graph.inputs, context)
-        rows = _around(part, box, point, range(graph.inputs), _radius(evidence), context)
+        rows = around(part, box, point, range(graph.inputs), _radius(evidence), context)
         signs *= arb_mat([row[1:] for row in rows]).det()
     require(bool(signs < 0), "the determinants are not shown to have opposite signs")
     context.cite("A continuous injection of a connected open set of R^m into R^m has one local degree throughout")
@@ -98,20 +98,20 @@ def crossing(statement: Statement, evidence: Evidence, context: Context) -> None
     free = sorted({integer(k, 0, 2 * m - 1) for k in evidence["free"]})
     x, y = (read_point(evidence[name], box, m, context) for name in "xy")
     require(any(abs(a - b) > 2 * radius for a, b in zip(x, y, strict=True)), "the boxes around x and y meet")
-    near_x = _around(part, box, x, [k for k in free if k < m], radius, context)
-    near_y = _around(part, box, y, [k - m for k in free if k >= m], radius, context)
-    at_x, at_y = (_around(part, box, point, [], radius, context) for point in (x, y))
+    near_x = around(part, box, x, [k for k in free if k < m], radius, context)
+    near_y = around(part, box, y, [k - m for k in free if k >= m], radius, context)
+    at_x, at_y = (around(part, box, point, [], radius, context) for point in (x, y))
     # An output that is one exact constant on both boxes needs no equation.
     rows = [k for k in range(part.outputs) if not (near_x[k][0] - near_y[k][0]).is_zero()]
     require(len(rows) == len(free) > 0, "there must be one free coordinate for each equation")
     context.spend(len(rows) ** 3 // 2)
     slopes = arb_mat([[*near_x[k][1:], *(-entry for entry in near_y[k][1:])] for k in rows])
     residual = arb_mat([[at_x[k][0] - at_y[k][0]] for k in rows])
-    _require_zero(residual, slopes, radius)
+    require_zero(residual, slopes, radius)
     context.cite("Brouwer's fixed-point theorem, in Krawczyk's test")
 
 
-def _require_zero(residual: arb_mat, slopes: arb_mat, radius: fmpq) -> None:
+def require_zero(residual: arb_mat, slopes: arb_mat, radius: fmpq) -> None:
     """Krawczyk's test for a function F that is `residual` at the centre of a cube, with these `slopes` all over it.
 
     For any matrix C, z − C F(z) moves the cube into −C F(centre) + (I − C slopes) cube. If that lies strictly inside

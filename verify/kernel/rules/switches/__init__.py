@@ -1,0 +1,1 @@
+"""Rules about maps with switches. No other rule accepts one."""

@@ -1,0 +1,1 @@
+"""Layer graphs with switches: where they are constant, and how the pieces between them fit together."""
