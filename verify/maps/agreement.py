@@ -27,11 +27,13 @@ from verify.kernel.expressions import (
 from verify.kernel.graph import Layer, Map, work
 from verify.kernel.intervals import Interval
 from verify.maps import forward
+from verify.maps.crossings import crossings
 from verify.maps.numeric import PRIMITIVES, Floats, evaluate, to_float
 from verify.names import shortened
 
 MAGNITUDES = (1, 30, 1e-3, 5, 1e3, 0.1, 1e6, 1e-6)
 FEWEST_PROBES, MOST_PROBES, CANDIDATES = 3, 40, 256
+MOST_CROSSINGS, HALVINGS = 64, 24
 WORK = 2**26  # for all probes together, unless that allows too few
 ENTRIES = 2**24  # held at a time
 TRIALS = 8
@@ -119,7 +121,29 @@ def _size(graph: Map) -> int:
     return sum(work(layer) if layer.fields else layer.size for layer in graph.layers)
 
 
+def spread_over(box: Sequence[Interval], inputs: int, count: int = CANDIDATES // 2) -> Floats:
+    """Inputs of every size."""
+    return _points(box, inputs, MAGNITUDES, count)
+
+
+def _beside_jumps(graph: Map, box: Sequence[Interval], affordable: int) -> Floats:
+    """Inputs just before and just after each place where a step or a floor changes."""
+    most = min(max(affordable // 4, FEWEST_PROBES), MOST_CROSSINGS)
+    found = crossings(graph, spread_over(box, graph.inputs, 2 * most), most, HALVINGS)
+    offsets = BESIDE * np.maximum(np.abs(found.before).max(axis=1, keepdims=True), BESIDE) * found.along
+    low, high = np.array([(to_float(side.low), to_float(side.high)) for side in box]).T
+    return np.clip(np.vstack([found.before - offsets, found.after + offsets]), low, high)
+
+
 def probes(graph: Map, box: Sequence[Interval]) -> Floats:
+    """Inputs of every size, and on both sides of each kink and each jump."""
+    points = _among_kinks(graph, box)
+    if any(layer.op in ("step", "floor") for layer in graph.layers):
+        return np.vstack([points, _beside_jumps(graph, box, WORK // (_size(graph) + 16 * sum(graph.sizes)))])
+    return points
+
+
+def _among_kinks(graph: Map, box: Sequence[Interval]) -> Floats:
     """Inputs of every size, and then those of many more that reach a side of a switch which these do not."""
     affordable = WORK // (_size(graph) + 16 * sum(graph.sizes))
     count = min(max(affordable, FEWEST_PROBES), MOST_PROBES - 8)
@@ -130,7 +154,7 @@ def probes(graph: Map, box: Sequence[Interval]) -> Floats:
     points = np.vstack(
         [
             points,
-            _points(box, graph.inputs, MAGNITUDES, CANDIDATES // 2),
+            spread_over(box, graph.inputs),
             *_points(box, graph.inputs, beside, 4 * len(beside), 1),
         ]
     )

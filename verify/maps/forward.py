@@ -88,6 +88,12 @@ def _spectral(layer: Layer, x: Floats) -> Floats:
     return np.where(usable[:, None, None], root @ mapped @ root, np.nan)
 
 
+def _chosen(index: Floats, options: Floats) -> Floats:
+    is_option = (index >= 0) & (index < options.shape[1])
+    picked = np.take_along_axis(options, np.where(is_option, index, 0).astype(int)[:, None], axis=1)[:, 0]
+    return np.where(is_option, picked, np.nan)
+
+
 def values(graph: Map, batch: Any) -> list[Floats]:
     """Every value of the graph, for inputs in rows."""
     found = [np.asarray(batch, dtype=np.float64).reshape(-1, graph.inputs)]
@@ -136,6 +142,14 @@ def _apply(layer: Layer, sources: Sequence[Floats], batch: int) -> Any:
             return slide(layer, x, layer["kernel"], -np.inf).max(axis=tuple(range(-len(layer["kernel"]), 0)))
         case "formula":
             return np.stack([evaluate(item, list(x.T)) for item in layer["expressions"]], axis=1)
+        case "step":
+            return np.heaviside(x, 0)
+        case "floor":
+            return np.floor(x)
+        case "choose":
+            return _chosen(np.rint(x), sources[1].reshape(batch, -1, layer.size))
+        case "guard":
+            return np.where((np.abs(sources[1]) < 0.5).all(axis=1, keepdims=True), x, np.nan)
         case "spectral":
             return _spectral(layer, x)
         case "radial":

@@ -212,12 +212,21 @@ class Graph:
 
     @property
     def unknown(self) -> list[str]:
-        """The operators that were not understood, and where each first occurs. A graph with any has no statement."""
+        """The operators that only the search about switches may look at, if any may, and where each first occurs."""
         lines: dict[str, Frame | None] = {}
         for layer in self.layers:
             if layer.op == UNKNOWN:
                 lines.setdefault(shortened(layer["operator"], 200), layer.line)
+        for layer in self.layers:
+            if layer.op in kernel.SWITCHES and not lines:
+                lines[f"{layer.kind or layer.op}, a switch"] = layer.line
         return [f"{name} (at {line.file}:{line.line})" if line else name for name, line in lines.items()]
+
+    @property
+    def is_switched(self) -> bool:
+        """Whether it has switches, and no operator that was not understood. A graph with one has no statement."""
+        ops = {layer.op for layer in self.layers}
+        return UNKNOWN not in ops and not ops.isdisjoint(kernel.SWITCHES)
 
     def statement(self) -> dict[str, Any]:
         """The map as a certificate holds it."""

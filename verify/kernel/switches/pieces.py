@@ -233,7 +233,9 @@ class Cell:
     def between(section: Section, low: End, high: End, known: dict[Place, str]) -> "Cell":
         """x = low + (high − low)·θ, or else the finite end, if there is one, plus a variable that is unbounded."""
         ring = section.ring
-        index = list(ring.variables)[RANGES.index(UNIT if low and high else POSITIVE if low else -POSITIVE if high else LINE)]
+        index = list(ring.variables)[
+            RANGES.index(UNIT if low and high else POSITIVE if low else -POSITIVE if high else LINE)
+        ]
         x = ring.whole(ring.polynomials.gen(index))
         if low and high:
             x = ring.multiply(ring.subtract(high, low), x)
@@ -244,7 +246,9 @@ class Cell:
     def input_at(self, position: Ratio) -> Ratio:
         """The x at which the variable has this value."""
         assert self.x is not None and self.variable is not None
-        start, step = (self.ring.ratio(part, self.x.bottom) for part in self.ring.coefficients(self.x.top, self.variable))
+        start, step = (
+            self.ring.ratio(part, self.x.bottom) for part in self.ring.coefficients(self.x.top, self.variable)
+        )
         return self.ring.add(start, self.ring.multiply(step, position))
 
     def middle(self) -> Ratio:
@@ -341,7 +345,9 @@ class Cell:
 
         local = self.section.wiring.formula(place, named)
         self.value = value
-        found = bottom_up(local, lambda text: sources[int(text[1:]) - 1] if is_variable(text) else text, self.without_kink)
+        found = bottom_up(
+            local, lambda text: sources[int(text[1:]) - 1] if is_variable(text) else text, self.without_kink
+        )
         self.evaluate(found)
         return found
 

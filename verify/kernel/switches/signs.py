@@ -158,7 +158,9 @@ class Signs(Ring):
     def atom(self, atom: Atom) -> Ratio:
         key = str(atom)
         if key not in self.named:
-            values = apply(atom.name, [self.enclosure(atom.argument), Interval.point(atom.exponent)][: 1 + (atom.name == "^")])
+            values = apply(
+                atom.name, [self.enclosure(atom.argument), Interval.point(atom.exponent)][: 1 + (atom.name == "^")]
+            )
             if values.is_point:
                 return self.constant(values.low)
             self.named[key] = self.bounded(values)
@@ -278,7 +280,9 @@ class Signs(Ring):
         if self.variables[index] == UNIT:
             terms = [sum(math.comb(n - i, k - i) * powers[i] for i in range(k + 1)) for k in range(n + 1)]
         else:
-            terms = [term if self.variables[index].is_positive or k % 2 == 0 else -term for k, term in enumerate(powers)]
+            terms = [
+                term if self.variables[index].is_positive or k % 2 == 0 else -term for k, term in enumerate(powers)
+            ]
         return reduce(Interval.hull, (self.polynomial_sign(term) for term in terms if not term.is_zero()))
 
     def by_factors(self, polynomial: fmpq_mpoly) -> Interval:

@@ -104,6 +104,8 @@ def triangular(graph: Map, box: Box, evidence: Evidence, context: Context) -> li
         if _last_input(wiring, (last, k), order) != axis:
             raise Stopped("an output depends on an input that is not yet known", last)
         images[k] = _monotone_image(wiring, (last, k), axis)
-    wiring.sweep.values[last] = [images[k].values if k in images else x for k, x in enumerate(wiring.sweep.values[last])]
+    wiring.sweep.values[last] = [
+        images[k].values if k in images else x for k, x in enumerate(wiring.sweep.values[last])
+    ]
     _glue(wiring, last, order)
     return [images.get(k, Image(found or LINE, False, 0)) for k, found in enumerate(wiring.sweep.values[last])]

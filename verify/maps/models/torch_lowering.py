@@ -41,7 +41,7 @@ def _is_layer(call: ModuleCall) -> bool:
     return call.is_leaf and call.type.startswith("torch.")
 
 
-def _single(item: Any) -> Any:
+def single(item: Any) -> Any:
     """A scalar as torch rounds it for an operator that is not in float64."""
     with np.errstate(over="ignore"):
         if isinstance(item, np.ndarray) and item.dtype == np.float64:
@@ -201,7 +201,7 @@ class Lowering:
             return Signal(np.broadcast_to(builder.wires(operands[CASTS[name]]), result.shape))
         dtype = result.dtype if result.is_float or not signals else signals[0].dtype
         if dtype != "float64":
-            operands = {key: _single(item) for key, item in operands.items()}
+            operands = {key: single(item) for key, item in operands.items()}
         is_layer = node.call is not None and _is_layer(self.tape.calls[node.call])
         if name in COPYING and (name == "clone" or not is_layer):
             return self.copy(node, name, operands)

@@ -16,13 +16,15 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 from verify.errors import InputError
 from verify.maps.agreement import CannotRun, Observation
 from verify.maps.graph import UNKNOWN, Graph
-from verify.maps.models.builder import Builder, Signal, Wires, require_size
+from verify.maps.models.builder import Builder, Signal, Unsupported, Wires, require_size
 from verify.maps.models.ends import Request
+from verify.maps.models.torch_branches import Instead, Routes, record_routes
 from verify.maps.models.torch_lowering import KNOWN, Lowering
+from verify.maps.models.torch_routes import KNOWN_WITH_SWITCHES, RouteLowering, is_switch
 from verify.maps.models.torch_state import State, borrowed
 from verify.maps.numeric import Floats
 from verify.names import shortened
-from verify.tape.data import CONDITIONS, Escape, Tape, place
+from verify.tape.data import CONDITIONS, Escape, Tape, Value, place
 from verify.tape.recorders.torch_recorder import record
 from verify.tape.recorders.torch_tensors import shared_array, tensors_in
 
@@ -64,11 +66,11 @@ def _guess_shape(subject: Subject, suggested: tuple[int, ...] | None) -> tuple[i
     with borrowed(subject) as state:
 
         def takes(shape: tuple[int, ...]) -> bool:
-            try:
-                subject(_tensor(state, next(_samples(shape))))
-            except Exception:
-                return False
-            return True
+            for sample in _samples(shape):
+                with suppress(Exception):
+                    subject(_tensor(state, sample))
+                    return True
+            return False
 
         if suggested and (not state.modules or takes(suggested)):
             return suggested
@@ -112,13 +114,15 @@ def _refusal(escape: Escape, shape: tuple[int, ...]) -> InputError:
     return InputError(f"{escape}, so it cannot be followed")
 
 
-def _record(subject: Subject, state: State, sample: Floats) -> Tape:
+def _record(subject: Subject, state: State, sample: Floats, instead: Instead | None = None) -> Tape:
     """Without fused attention, which is one operator with no definition."""
     with ExitStack() as stack:
         stack.callback(torch.backends.mha.set_fastpath_enabled, torch.backends.mha.get_fastpath_enabled())
         torch.backends.mha.set_fastpath_enabled(False)
         stack.enter_context(sdpa_kernel(SDPBackend.MATH))
-        return record(subject, [_tensor(state, sample)], known=KNOWN)
+        return record(
+            subject, [_tensor(state, sample)], known=KNOWN_WITH_SWITCHES if instead else KNOWN, instead=instead
+        )
 
 
 @dataclass(frozen=True)
@@ -183,31 +187,63 @@ class _Run:
         return np.array(results, np.float64)
 
 
+def _is_masked(lowering: Lowering, value: Value) -> bool:
+    """A tensor that holds the rows which a mask picks has another shape on each run."""
+    return isinstance(lowering, RouteLowering) and lowering.is_masked(value)
+
+
 def _watched(subject: Subject, lowering: Lowering) -> dict[Place, Wires]:
     modules, calls, watched = _named_modules(subject), Counter[str](), {}
     for call in sorted(lowering.tape.calls, key=lambda call: (call.stop, -call.start)):
         if call.path in modules and not isinstance(modules[call.path], torch.jit.ScriptModule):
             for k, value in enumerate(call.outputs):
-                if value in lowering.wires and value.is_float:
+                if value in lowering.wires and value.is_float and not _is_masked(lowering, value):
                     watched[call.path, calls[call.path], k] = lowering.wires[value]
             calls[call.path] += 1
     return watched
 
 
-def _lower(subject: Subject, tape: Tape, shape: tuple[int, ...], request: Request) -> Graph:
+def _lower(subject: Subject, recorded: Tape | Routes, shape: tuple[int, ...], request: Request) -> Graph:
+    tape = recorded.tape if isinstance(recorded, Routes) else recorded
     if not tape.outputs:
         raise InputError("the module returns no tensor")
     builder = Builder(math.prod(shape), request)
-    lowering = Lowering(tape, builder)
+    lowering = RouteLowering(recorded, builder) if isinstance(recorded, Routes) else Lowering(tape, builder)
     lowering.run()
     chosen = builder.final(range(len(tape.outputs)))
     if any("complex" in tape.outputs[k].dtype for k in chosen):
         raise InputError("the module returns complex numbers; check torch.view_as_real of them")
     builder.name, builder.kind, builder.trained = "output", "rearrangement", False
     final = {k: builder.wires(lowering.operand(tape.outputs[k])) for k in chosen}
-    may_refuse = any(layer.op in (UNKNOWN, "spectral", "formula") for layer in builder.layers)
+    may_refuse = any(layer.op in (UNKNOWN, "spectral", "formula", "guard") for layer in builder.layers)
     run = _Run(subject, shape, _watched(subject, lowering), final, may_refuse)
     return builder.graph([Signal(wires) for wires in final.values()], shape, run.observe, run=run.outputs)
+
+
+def _lower_routes(subject: Subject, sample: Floats, shape: tuple[int, ...], request: Request) -> Graph | Escape | None:
+    """The graph with its switches; or the escape that cannot be followed; or None if masked rows do not stay apart."""
+
+    def recorded(instead: Instead) -> Tape:
+        with borrowed(subject) as state:
+            return _record(subject, state, sample, instead)
+
+    routes = record_routes(recorded)
+    with suppress(Unsupported):
+        return _lower(subject, routes, shape, request) if isinstance(routes, Routes) else routes
+    return None
+
+
+def _with_switches(subject: Subject, sample: Floats, graph: Graph, request: Request) -> Graph:
+    """The graph in which switches are read, if that leaves fewer kinds of unknown operators on the way to the output."""
+    with suppress(InputError):  # such as an infinite constant, which no layer can hold
+        other = _lower_routes(subject, sample, graph.input_shape or (), request)
+        if isinstance(other, Graph) and _unknowns(other) < _unknowns(graph):
+            return other
+    return graph
+
+
+def _unknowns(graph: Graph) -> int:
+    return len({layer["operator"] for layer in graph.part().layers if layer.op == UNKNOWN})
 
 
 def _changes(subject: Subject, sample: Floats) -> list[bytes]:
@@ -234,12 +270,18 @@ def read_torch(subject: Subject, request: Request) -> Graph:
             tape = _record(subject, state, sample)
             # A random draw by an operator becomes an unknown layer.
             escapes = [each for each in tape.escapes if each.kind != "random" or not each.detail.startswith("aten::")]
-            if escapes and escapes[0].kind == "raised":
-                failures += escapes
-                continue
-            if escapes:
-                raise _refusal(escapes[0], shape)
-            graph, after = _lower(subject, tape, shape, request), state.changed_parameters()
+            graph: Graph | Escape | None = None if escapes else _lower(subject, tape, shape, request)
+            after = state.changed_parameters()
+        others = [escape for escape in escapes if escape.kind not in CONDITIONS]
+        if escapes:
+            graph = others[0] if others else _lower_routes(subject, sample, shape, request) or escapes[0]
+        elif isinstance(graph, Graph) and any(map(is_switch, tape.nodes)) and _unknowns(graph):
+            graph = _with_switches(subject, sample, graph, request)
+        if not isinstance(graph, Graph):
+            failures.append(graph or escapes[0])
+            if failures[-1].kind != "raised":
+                raise _refusal(failures[-1], shape)
+            continue
         if after and after != _changes(subject, sample / 2):
             raise InputError(
                 "the module sets its weights from its input, as ActNorm does at first; run it on data first"

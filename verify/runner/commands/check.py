@@ -14,6 +14,7 @@ from verify.checks.injectivity.proposals import is_proved
 from verify.checks.readouts import proposals as readout_proposals
 from verify.checks.readouts.images import read_targets
 from verify.checks.spaces.proposals import answers
+from verify.checks.switches import proposals as switches
 from verify.checks.universality import between
 from verify.checks.universality.architecture import ROLES, Architecture
 from verify.errors import InputError
@@ -97,6 +98,9 @@ def check(
 
     if property == "universal":
         work, graph, where = _plan_universal(given, text, role, core, space)
+    elif given.is_switched:
+        question = on_spaces.question(given, property, text, space, back)
+        work, graph, where = Plan(partial(switches.answers, question), given, question.domain)
     elif on_spaces.is_on_a_space(given, property, text, space):
         question = on_spaces.question(given, property, text, space, back)
         work, graph, where = Plan(partial(answers, question), given, question.domain)

@@ -32,14 +32,17 @@ def record(
     cotangents: Callable[[list[torch.Tensor]], Sequence[torch.Tensor | None]] | None = None,
     known: Container[str] | None = None,
     to_weights: bool = False,
+    instead: Method | None = None,
 ) -> Tape:
     """The tape of `function(*arguments)`, whose inputs are the tensors in `arguments`. It raises nothing of the call's.
 
     `module` gives paths to modules and names to weights; by default it is the function. With `cotangents`, which maps
     the outputs to their weights, the backward pass to the inputs that require a gradient is recorded too, and with
     `to_weights` that to the parameters. With `known`, every other operator gets torch's own definition as its `parts`.
+    With `instead`, each operator is run as `instead(node, operator, args, kwargs)`.
     """
     recorder = _Recorder(known, follows_gradients=cotangents is not None)
+    recorder.instead = instead
     root = module if module is not None else getattr(function, "__self__", function)
     if isinstance(root, torch.nn.Module):
         recorder.adopt(root, "")
@@ -63,6 +66,7 @@ class _Recorder(TorchDispatchMode):  # type: ignore[misc]
         self.thread: int | None = None  # that of the function, while it runs
         self.busy = False  # while the recorder itself uses torch
         self.depth = 0  # of expansions
+        self.instead: Method | None = None
         self.origins: dict[int, tuple[Frame, ...]] = {}  # the forward frames of each step of autograd, by its number
 
     @classmethod
@@ -220,7 +224,7 @@ class _Recorder(TorchDispatchMode):  # type: ignore[misc]
                 self.expand(node, operator, args, kwargs)
         busy, self.busy = self.busy, True
         try:
-            result = operator(*args, **kwargs)
+            result = self.instead(node, operator, args, kwargs) if self.instead and node else operator(*args, **kwargs)
         finally:
             self.busy = busy
         with self.aside():

@@ -1,0 +1,1 @@
+"""Searches about maps with switches: `where`, masks and look-ups."""

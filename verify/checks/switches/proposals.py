@@ -1,0 +1,101 @@
+"""A question about a map with switches: they may be constant, or its pieces may join up, or fail to."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from verify.certificates import certificate, proof
+from verify.checks.findings import Finding, attempt
+from verify.checks.scalar import budget
+from verify.checks.spaces import images, proposals
+from verify.checks.spaces.common import spelled, wrapped
+from verify.checks.spaces.guards import place_of
+from verify.checks.spaces.proposals import SEARCHES, Question, concluded
+from verify.checks.switches import stages
+from verify.checks.switches.faults import MAX_INPUTS, Faults
+from verify.checks.switches.settling import Settled, settle
+from verify.checks.switches.stages import Open
+from verify.kernel.core import Statement
+from verify.kernel.spaces.sets import Space
+from verify.results import Proposal
+from verify.statements import sentence
+
+# The last word of the names of the rules for each property.
+NOUNS = {"injective": "injection", "section": "section", "covering": "covering", "homeomorphism": "homeomorphism"}
+CONSTANT = "Its switches are constant on the domain."
+
+
+def _statement(question: Question) -> Statement:
+    claim = SEARCHES[question.property][0]
+    return claim(*[question.graph.statement(), spelled(question.domain), spelled(question.space)][: len(claim.fields)])
+
+
+def _when_settled(question: Question, plain: Settled, seed: int) -> list[Proposal] | None:
+    """The answers about the map without its switches, the first carried over to the map as it is."""
+    first, *rest = proposals.answers(replace(question, graph=plain.graph), seed)
+    by = first.certificate
+    if by is None:
+        return None
+    statement = {**by["statement"], "map": question.graph.statement()}
+    evidence = {"by_algebra": plain.by_algebra, "proof": proof(by["rule"], **by["evidence"])}
+    if by["verdict"] == "refuted":
+        evidence["defined"] = budget.attempt(images.into)(
+            plain.graph, question.domain, Space.whole(plain.graph.outputs)
+        )
+        if evidence["defined"] is None:
+            return None
+    rule = f"settled-{'no-' * (by['verdict'] == 'refuted')}{NOUNS[question.property]}"
+    whole = certificate(statement, by["verdict"], proof(rule, **evidence))
+    fields = {name: item for name, item in first.fields.items() if name != "floor"}
+    claim, reason = sentence(statement, *question.graph.notes), f"{CONSTANT} {first.reason}"
+    return [replace(first, claim=claim, reason=reason, certificate=whole, fields=fields), *rest]
+
+
+def _proof(question: Question, seed: int) -> Finding | Open:
+    graph, domain, space = question.graph, question.domain, question.space
+    if space is None or question.property == "injective":
+        found = stages.injection(graph, domain, seed)
+    else:
+        found = stages.homeomorphism(graph, domain, space)
+    if isinstance(found, Open) or question.property in ("injective", "homeomorphism"):
+        return found
+    if space is None and not domain.is_compact and (graph.outputs != domain.dimension or domain.has_boundary):
+        return Open(len(graph.layers), len(graph.layers), "it is injective, but its inverse may not be continuous")
+    return wrapped(found, f"glued-{NOUNS[question.property]}", "It has a continuous inverse.")
+
+
+@attempt
+def _refutation(question: Question, stop: int, seed: int) -> Finding | None:
+    graph, name = question.graph, question.property
+    if question.domain.kind != "box" or graph.inputs > MAX_INPUTS:
+        return None
+    faults = Faults(graph, question.domain, stop, seed)
+    found = (faults.collision() if name in ("injective", "homeomorphism") else None) or faults.discontinuity()
+    if found is None or name == "injective":
+        return found
+    if name == "homeomorphism":
+        return replace(found, proof=proof("switched-no-homeomorphism", proof=found.proof))
+    return replace(found, proof=proof(f"jump-no-{name}", **found.proof["evidence"]))
+
+
+def answers(question: Question, seed: int) -> list[Proposal]:
+    graph = question.graph
+    if question.property not in NOUNS:
+        return [proposals.answer(question, seed)]
+    plain = settle(graph, question.domain)
+    if plain and (settled := _when_settled(question, plain, seed)):
+        return settled
+    statement, found = _statement(question), _proof(question, seed)
+    if isinstance(found, Open):
+        stopped = f"At {place_of(graph, found.value)}, {found.why}."
+        stops = dict.fromkeys([found.stop, len(graph.layers)])
+        refutation = next(filter(None, (_refutation(question, stop, seed) for stop in stops)), None)
+        if refutation is None:
+            reason = f"No rule about switches decides it. {stopped} docs/switches.md lists what can be decided."
+            return [Proposal(question.property, sentence(statement, *graph.notes), reason)]
+        found = refutation
+    answer = concluded(question.property, statement, found, *graph.notes)
+    if found.near and not found.witness:
+        near = {axis: np.asarray(point).tolist() for axis, point in zip("xy", found.near, strict=True)}
+        answer = replace(answer, fields={**answer.fields, "near_collision": near})
+    return [answer]
