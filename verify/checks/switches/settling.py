@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from flint import ctx
 
+from verify.checks.findings import total_work
 from verify.checks.spaces.common import FORMULA_STEPS
 from verify.kernel import Rejected
 from verify.kernel.core import PRECISION, Context
@@ -17,6 +18,7 @@ from verify.kernel.switches.sweep import Stopped
 from verify.maps.graph import Graph, ModelLayer
 
 MAX_BY_ALGEBRA = 8
+MAX_WORK, MAX_WORK_ON_A_BOX = 2000, 100  # for algebra, which on a box seldom adds to intervals
 
 
 class Settled(NamedTuple):
@@ -30,9 +32,10 @@ def settle(graph: Graph, domain: Space) -> Settled | None:
     while len(by_algebra) <= MAX_BY_ALGEBRA:
         try:
             with ctx.workprec(PRECISION):
-                plain = settled(graph.exact, domain, by_algebra, Context(steps=2 * FORMULA_STEPS))
+                plain = settled(graph.exact, domain, by_algebra, Context(steps=FORMULA_STEPS // 4 + 100 * total_work(graph.exact)))
         except Stopped as stopped:
-            if stopped.value in by_algebra or graph.layers[stopped.value - 1].op != "step":
+            is_small = total_work(graph.exact) <= (MAX_WORK_ON_A_BOX if domain.kind == "box" else MAX_WORK)
+            if not is_small or stopped.value in by_algebra or graph.layers[stopped.value - 1].op != "step":
                 return None
             by_algebra.append(stopped.value)
         except Rejected:

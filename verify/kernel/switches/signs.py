@@ -5,7 +5,6 @@ to 1. One generator is the variable, which runs through one of `RANGES`. A sign 
 """
 
 import math
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import reduce
 from typing import NamedTuple
@@ -95,10 +94,12 @@ class Signs(Ring):
             self.context.spend(30 + 10 * (len(top) + len(bottom)))
             common = top.gcd(bottom)
             top, bottom = top / common, bottom / common
-        scale = bottom.leading_coefficient()
-        top, bottom = top / scale, bottom / scale
+        if not bottom.is_one():
+            scale = bottom.leading_coefficient()
+            top, bottom = top / scale, bottom / scale
         for block, weights in self.linear_parts(top) if bottom.is_one() else ():
-            top = self.shifted(top, block, Counter(weights).most_common(1)[0][0])
+            if 2 * weights.count(ZERO) <= len(weights):
+                top = self.shifted(top, block, max(weights, key=weights.count))
         return Ratio(top, bottom)
 
     def linear_parts(self, polynomial: fmpq_mpoly) -> Iterator[tuple[list[int], list[fmpq]]]:
@@ -133,15 +134,16 @@ class Signs(Ring):
     # Primitives
 
     def leaf(self, text: str) -> Ratio:
-        if is_number(text):
-            return self.constant(rational(text))
         if text not in self.named:
-            self.named[text] = self.bounded(enclose_leaf(text, ()))
+            self.named[text] = self.constant(rational(text)) if is_number(text) else self.bounded(enclose_leaf(text, ()))
         return self.named[text]
 
     def primitive(self, name: str, arguments: list[Ratio]) -> Ratio:
         """Any primitive but a kink; rejects unless it is shown to be defined."""
         u = arguments[0]
+        if name in ("+", "*") and all(argument.bottom.is_one() for argument in arguments):
+            tops = [argument.top for argument in arguments]
+            return self.ratio(sum(tops) if name == "+" else reduce(self.times, tops), u.bottom)
         if name in ("+", "*"):
             return reduce(self.add if name == "+" else self.multiply, arguments)
         if name == "/":
@@ -283,7 +285,9 @@ class Signs(Ring):
             terms = [
                 term if self.variables[index].is_positive or k % 2 == 0 else -term for k, term in enumerate(powers)
             ]
-        return reduce(Interval.hull, (self.polynomial_sign(term) for term in terms if not term.is_zero()))
+        terms = [self.ratio(term, self.polynomials.constant(1)).top for term in terms]
+        signs = [self.polynomial_sign(term) for term in terms if not term.is_zero()]
+        return reduce(Interval.hull, signs) if signs else Interval.point(ZERO)
 
     def by_factors(self, polynomial: fmpq_mpoly) -> Interval:
         self.context.spend(100 + 50 * len(polynomial))

@@ -86,6 +86,8 @@ def signatures(tape: Tape, empty: frozenset[bytes] = frozenset()) -> dict[Value,
         return sha256(b"".join(map(digest, item)) if isinstance(item, list) else repr(item).encode()).digest()
 
     for node in tape.nodes:
+        if "empty" in node.operator:  # its entries are whatever the memory held
+            found |= {value: digest([value.dtype, value.shape]) for value in node.outputs if value is not None}
         outputs = [value for value in node.outputs if value is not None and value.depends]
         mask, kept = mask_of(node), None
         if mask and node.functional == "aten::index_put" and digest(mask.value) in empty:
