@@ -10,7 +10,7 @@ from support.networks import conv, gaussian, network, per_block, scale, select, 
 from verify.certificates import encode
 from verify.kernel import Rejected
 from verify.kernel.core import Context
-from verify.kernel.graph import FIELDS, expressions, read_map
+from verify.kernel.graph import FIELDS, SWITCHES, expressions, read_map
 from verify.kernel.intervals import read_box
 from verify.kernel.layers import ranges
 from verify.kernel.layers.points import jets
@@ -50,7 +50,7 @@ def read(op):
 
 
 def test_every_operation_is_covered():
-    assert LAYERS.keys() == FIELDS.keys() - {"spectral"}  # which only the rules about spaces read
+    assert LAYERS.keys() == FIELDS.keys() - {"spectral", *SWITCHES}  # which have rules of their own
 
 
 @pytest.mark.parametrize("op", sorted(LAYERS.keys() - {"exp_affine", "radial"}))

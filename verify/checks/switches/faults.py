@@ -129,7 +129,7 @@ class Faults:
             k = int(np.abs(jump.size).argmax())
             x, y = (jump.x, jump.y) if jump.size[k] > 0 else (jump.y, jump.x)
             reason = (
-                f"It is not continuous: {'an output' if self.graph.outputs > 1 else 'it'} jumps by {abs(jump.size[k]):.3g} "
+                f"It is not continuous: its value jumps by {abs(jump.size[k]):.3g} "
                 f"at {show_point(_floats(x))}, where the switch in {place_of(self.graph, jump.value)} changes."
             )
             if found := self.accepted(refuted(reason, "jump-no-injection", x=x, y=y, output=k, level=jump.level[k])):
@@ -137,7 +137,7 @@ class Faults:
         return None
 
     def collision(self) -> Finding | None:
-        searches = (self.within_pieces, self.at_round_numbers, self.between_pieces, self.across_jumps)
+        searches = (self.at_round_numbers, self.within_pieces, self.between_pieces, self.across_jumps)
         return next((found for search in searches for found in search() if found), None)
 
     def slopes(self, points: Floats) -> Floats:
@@ -181,7 +181,8 @@ class Faults:
             return self.accepted(
                 Finding("refuted", by, f"{show_pair(x, y)} have exactly the same {shared}.", witness=(x, y))
             )
-        reason = f"{show_pair(_floats(x), _floats(y))} have the same {shared}, once the first is moved by at most {to_float(radius):.1g}."
+        reason = f"{show_pair(_floats(x), _floats(y))} have the same {shared}, "
+        reason += f"once the first is moved by at most {to_float(radius):.1g}."
         return self.accepted(Finding("refuted", by, reason, near=(_floats(x), _floats(y))))
 
     def at_round_numbers(self) -> Iterator[Finding | None]:

@@ -5,10 +5,11 @@ from dataclasses import replace
 import numpy as np
 
 from verify.certificates import certificate, proof
+from verify.checks import readouts
 from verify.checks.findings import Finding, attempt
 from verify.checks.scalar import budget
 from verify.checks.spaces import images, proposals
-from verify.checks.spaces.common import spelled, wrapped
+from verify.checks.spaces.common import sides_of, spelled, wrapped
 from verify.checks.spaces.guards import place_of
 from verify.checks.spaces.proposals import SEARCHES, Question, concluded
 from verify.checks.switches import stages
@@ -22,6 +23,7 @@ from verify.statements import sentence
 
 # The last word of the names of the rules for each property.
 NOUNS = {"injective": "injection", "section": "section", "covering": "covering", "homeomorphism": "homeomorphism"}
+ON_BOXES = {"section": readouts.section, "covering": readouts.covering}
 CONSTANT = "Its switches are constant on the domain."
 
 
@@ -33,10 +35,13 @@ def _statement(question: Question) -> Statement:
 def _when_settled(question: Question, plain: Settled, seed: int) -> list[Proposal] | None:
     """The answers about the map without its switches, the first carried over to the map as it is."""
     first, *rest = proposals.answers(replace(question, graph=plain.graph), seed)
+    statement = {**(first.certificate or {"statement": _statement(question)})["statement"], "map": question.graph.statement()}
+    is_on_a_box = question.domain.kind == "box" and question.space is None
+    if first.certificate is None and is_on_a_box and question.property in ON_BOXES:
+        first = ON_BOXES[question.property](plain.graph, tuple(sides_of(question.domain)), seed)
     by = first.certificate
     if by is None:
         return None
-    statement = {**by["statement"], "map": question.graph.statement()}
     evidence = {"by_algebra": plain.by_algebra, "proof": proof(by["rule"], **by["evidence"])}
     if by["verdict"] == "refuted":
         evidence["defined"] = budget.attempt(images.into)(

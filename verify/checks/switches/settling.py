@@ -32,7 +32,9 @@ def settle(graph: Graph, domain: Space) -> Settled | None:
     while len(by_algebra) <= MAX_BY_ALGEBRA:
         try:
             with ctx.workprec(PRECISION):
-                plain = settled(graph.exact, domain, by_algebra, Context(steps=FORMULA_STEPS // 4 + 100 * total_work(graph.exact)))
+                plain = settled(
+                    graph.exact, domain, by_algebra, Context(steps=FORMULA_STEPS // 4 + 100 * total_work(graph.exact))
+                )
         except Stopped as stopped:
             is_small = total_work(graph.exact) <= (MAX_WORK_ON_A_BOX if domain.kind == "box" else MAX_WORK)
             if not is_small or stopped.value in by_algebra or graph.layers[stopped.value - 1].op != "step":

@@ -126,6 +126,19 @@ class Piece(NamedTuple):
     direction: int
 
 
+class Stretch(NamedTuple):
+    """An open interval that is yet to be read: the steps `known` on it, and how often it may still be halved.
+
+    If it starts at a `knot`, that holds the steps known there, and the value whose switch made it.
+    """
+
+    low: End
+    high: End
+    known: dict[Place, str]
+    halvings: int
+    knot: tuple[dict[Place, str], int] | None
+
+
 class Section:
     """The graph along one input, the `axis`. Expressions call that x1, and the parameters x2, x3, ..."""
 
@@ -177,9 +190,7 @@ class Section:
         side = self.sweep[0, self.axis] or LINE
         low, high = (None if isinstance(end, Infinity) else self.ring.constant(end) for end, _ in side.ends)
         found: list[Piece] = []
-        # Each has its ends, the steps known on it, the halvings left, and the knot on its left with the steps known there.
-        waiting: list[tuple[End, End, dict[Place, str], int, tuple[dict[Place, str], int] | None]]
-        waiting = [(low, high, {}, MAX_HALVINGS, None)]
+        waiting = [Stretch(low, high, {}, MAX_HALVINGS, None)]
         while waiting:
             require(len(found) + len(waiting) <= MAX_PIECES, "there are too many pieces")
             start, stop, known, halvings, knot = waiting.pop()
@@ -193,8 +204,8 @@ class Section:
                     raise Stopped(str(error), value) from None
                 if not (self.precedes(start, cut) and self.precedes(cut, stop)):
                     raise Stopped("the knots are not shown to be in one order", value) from None
-                waiting.append((cut, stop, cell.outcomes, halvings, (cell.outcomes, value)))
-                waiting.append((start, cut, cell.outcomes, halvings, knot))
+                waiting.append(Stretch(cut, stop, cell.outcomes, halvings, (cell.outcomes, value)))
+                waiting.append(Stretch(start, cut, cell.outcomes, halvings, knot))
                 continue
             if knot and start:
                 self.require_joined(place, start, found[-2:], *knot)
@@ -245,7 +256,8 @@ class Cell:
 
     def input_at(self, position: Ratio) -> Ratio:
         """The x at which the variable has this value."""
-        assert self.x is not None and self.variable is not None
+        assert self.x is not None
+        assert self.variable is not None
         start, step = (
             self.ring.ratio(part, self.x.bottom) for part in self.ring.coefficients(self.x.top, self.variable)
         )

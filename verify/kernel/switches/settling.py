@@ -50,8 +50,9 @@ def _without_switches(sweep: Sweep, stop: int) -> Map:
         elif old.op == "choose":
             chosen = [(sweep.passed_on(old, k) or (0, k))[1] for k in range(old.size)]
             layer = _selection(layers, sweep.graph.inputs, layer.sources[1], chosen, old.label)
-        layers.append(layer)
-        number.append(len(layers))
+        is_copy = layer.op == "select" and layer["indices"] == tuple(range(layer.widths[0]))
+        layers += [] if is_copy else [layer]
+        number.append(layer.sources[0] if is_copy else len(layers))
     layers.append(_selection(layers, sweep.graph.inputs, number[-1], range(sweep.graph.sizes[stop]), ""))
     return Map(sweep.graph.inputs, tuple(layers)).part(0, number[-1] or len(layers))
 

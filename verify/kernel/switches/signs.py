@@ -76,7 +76,7 @@ class Signs(Ring):
         """New generators that add up to 1."""
         generators = [self.bounded(values) for values in ranges]
         self.simplices.append([self.index(generator) for generator in generators])
-        return generators
+        return [self.ratio(*generator) for generator in generators]
 
     def times(self, left: fmpq_mpoly, right: fmpq_mpoly) -> fmpq_mpoly:
         if left.is_one() or right.is_one():
@@ -135,7 +135,9 @@ class Signs(Ring):
 
     def leaf(self, text: str) -> Ratio:
         if text not in self.named:
-            self.named[text] = self.constant(rational(text)) if is_number(text) else self.bounded(enclose_leaf(text, ()))
+            self.named[text] = (
+                self.constant(rational(text)) if is_number(text) else self.bounded(enclose_leaf(text, ()))
+            )
         return self.named[text]
 
     def primitive(self, name: str, arguments: list[Ratio]) -> Ratio:
@@ -218,8 +220,11 @@ class Signs(Ring):
 
     def sign(self, a: Ratio) -> Interval:
         found = self.plain_sign(a)
-        square = None if is_strict(found) else self.completed_square(a)
-        return found.intersection(square[1] + NONNEGATIVE) if square else found
+        if not is_strict(found) and (square := self.completed_square(a)):
+            return found.intersection(square[1] + NONNEGATIVE)
+        if not is_strict(found) and (square := self.completed_square(self.scale(-1, a))):
+            return found.intersection(-(square[1] + NONNEGATIVE))
+        return found
 
     def plain_sign(self, a: Ratio) -> Interval:
         below = self.polynomial_sign(a.bottom)

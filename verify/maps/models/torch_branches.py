@@ -1,7 +1,7 @@
 """Recording a call whose route depends on its input, where one tape can stand for every route.
 
-Three idioms are followed. `x[mask]` keeps all its rows, and `y[mask] = z` then writes the true ones. A branch whose other
-side raises is a guard. And `if mask.any():` may skip work, if skipping it changes nothing where the mask is empty.
+Three idioms are followed. `x[mask]` keeps all its rows, and `y[mask] = z` then writes the true ones. A branch whose
+other side raises is a guard. And `if mask.any():` may skip work, if that changes nothing where the mask is empty.
 """
 
 from collections.abc import Callable, Mapping, Sequence
@@ -47,6 +47,12 @@ def mask_of(node: Node) -> Mask | None:
     return given[0] if is_mask else None
 
 
+def initialised(node: Node, operator: Callable[..., Any], args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
+    """Runs an operator. What `empty` leaves in new memory may be NaN, and differs from run to run, so it gets zeros."""
+    result = operator(*args, **kwargs)
+    return result.zero_() if node.operator.startswith(("aten::empty", "aten::new_empty")) else result
+
+
 @dataclass
 class _AllRows:
     """Runs operators as if every mask picked all rows, and gives the branches on some lines a forced outcome."""
@@ -58,7 +64,7 @@ class _AllRows:
             return self.forced.get(node.frames[-1:], operator(*args, **kwargs))
         mask = mask_of(node)
         if mask is None:
-            return operator(*args, **kwargs)
+            return initialised(node, operator, args, kwargs)
         x = args[0]
         is_true = args[1][mask.axis].reshape(mask.spread(x.ndim))
         if node.functional == "aten::index":  # zeros are the likeliest to pass the checks that follow
@@ -86,8 +92,6 @@ def signatures(tape: Tape, empty: frozenset[bytes] = frozenset()) -> dict[Value,
         return sha256(b"".join(map(digest, item)) if isinstance(item, list) else repr(item).encode()).digest()
 
     for node in tape.nodes:
-        if "empty" in node.operator:  # its entries are whatever the memory held
-            found |= {value: digest([value.dtype, value.shape]) for value in node.outputs if value is not None}
         outputs = [value for value in node.outputs if value is not None and value.depends]
         mask, kept = mask_of(node), None
         if mask and node.functional == "aten::index_put" and digest(mask.value) in empty:

@@ -18,7 +18,7 @@ from verify.maps.agreement import CannotRun, Observation
 from verify.maps.graph import UNKNOWN, Graph
 from verify.maps.models.builder import Builder, Signal, Unsupported, Wires, require_size
 from verify.maps.models.ends import Request
-from verify.maps.models.torch_branches import Instead, Routes, record_routes
+from verify.maps.models.torch_branches import Instead, Routes, initialised, record_routes
 from verify.maps.models.torch_lowering import KNOWN, Lowering
 from verify.maps.models.torch_routes import KNOWN_WITH_SWITCHES, RouteLowering, is_switch
 from verify.maps.models.torch_state import State, borrowed
@@ -120,9 +120,8 @@ def _record(subject: Subject, state: State, sample: Floats, instead: Instead | N
         stack.callback(torch.backends.mha.set_fastpath_enabled, torch.backends.mha.get_fastpath_enabled())
         torch.backends.mha.set_fastpath_enabled(False)
         stack.enter_context(sdpa_kernel(SDPBackend.MATH))
-        return record(
-            subject, [_tensor(state, sample)], known=KNOWN_WITH_SWITCHES if instead else KNOWN, instead=instead
-        )
+        known = KNOWN_WITH_SWITCHES if instead else KNOWN
+        return record(subject, [_tensor(state, sample)], known=known, instead=instead or initialised)
 
 
 @dataclass(frozen=True)
@@ -234,7 +233,7 @@ def _lower_routes(subject: Subject, sample: Floats, shape: tuple[int, ...], requ
 
 
 def _with_switches(subject: Subject, sample: Floats, graph: Graph, request: Request) -> Graph:
-    """The graph in which switches are read, if that leaves fewer kinds of unknown operators on the way to the output."""
+    """The graph with its switches read, if that leaves fewer kinds of unknown operators on the way to the output."""
     with suppress(InputError):  # such as an infinite constant, which no layer can hold
         other = _lower_routes(subject, sample, graph.input_shape or (), request)
         if isinstance(other, Graph) and _unknowns(other) < _unknowns(graph):

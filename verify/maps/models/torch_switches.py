@@ -112,7 +112,7 @@ def _bin_number(call: Call) -> Signal:
 
 
 def _look_up(call: Call) -> Signal:
-    """The operator runs on the table's wires once for each value of the index, and once to see where each index goes."""
+    """The table's wires are picked once for each value of the index, and once to see where each index goes."""
     table = call.builder.wires(call.x)
     table, axis = table.ravel() if call.operator == "take" else table, getattr(call, "dim", 0)
     indices = (
@@ -166,7 +166,8 @@ SWITCHING: Mapping[str, Callable[[Call], Signal]] = {
 def switched(call: Call) -> Signal:
     """The result of an operator that has no continuous reading.
 
-    Beyond the fields of any `Call`, it has the result's dtype as `kind`, its `shape`, the arguments' `dtypes`, and `are_whole`.
+    Beyond the fields of any `Call`, it has the result's `shape` and its dtype as `kind`, the arguments' `dtypes`,
+    whether they `are_whole` and `are_indices_whole`, and `require_false`, which takes the violations of a guard.
     """
     name = call.operator
     if name in SWITCHING:
