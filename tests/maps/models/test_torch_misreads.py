@@ -102,7 +102,7 @@ def test_a_module_that_changes_between_calls_gets_no_verdict(tmp_path):
 
 def test_a_cast_that_rounds_is_in_the_claim():
     assert "casts to bfloat16" in verify.check(lambda x: x.bfloat16().float(), input_shape=1)[0].claim
-    assert verify.check(lambda x: x.int().float(), input_shape=1)[0].verdict == "undecided"
+    assert verify.check(lambda x: x.int().float(), input_shape=1)[0].verdict == "refuted"
 
 
 def test_several_outputs_need_a_choice():

@@ -130,7 +130,8 @@ def test_a_mask_that_is_changed_in_place_is_no_longer_a_threshold():
         mask[:, 0].logical_or_(x[:, 0] < -2)
         return torch.where(mask, x / 2 + 1, x)
 
-    assert "aten.where" in str(read_subject(models.Function(function), input_shape=2).unknown)
+    graph = read_subject(models.Function(function), input_shape=2)
+    assert graph.evaluate([[-4, -4], [4, 1]]).tolist() == [[-1, -4], [3, 1]]
 
 
 def test_a_scalar_is_rounded_as_the_module_rounds_it():
@@ -148,7 +149,7 @@ def test_a_float_collision_holds_for_the_module_itself():
 
 
 @pytest.mark.parametrize(
-    ("function", "name"), [(torch.round, "aten.round"), (lambda x: x + torch.randn(2), "aten.randn")]
+    ("function", "name"), [(torch.lgamma, "aten.lgamma"), (lambda x: x + torch.randn(2), "aten.randn")]
 )
 def test_an_unknown_or_random_operator_is_named(function, name):
     (named,) = read_subject(models.Function(function), input_shape=2).unknown

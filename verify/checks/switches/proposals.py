@@ -1,5 +1,6 @@
 """A question about a map with switches: they may be constant, or its pieces may join up, or fail to."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -7,6 +8,8 @@ import numpy as np
 from verify.certificates import certificate, proof
 from verify.checks import readouts
 from verify.checks.findings import Finding, attempt
+from verify.checks.injectivity.proposals import layers
+from verify.checks.injectivity.search import Search
 from verify.checks.scalar import budget
 from verify.checks.spaces import images, proposals
 from verify.checks.spaces.common import sides_of, spelled, wrapped
@@ -17,13 +20,16 @@ from verify.checks.switches.faults import MAX_INPUTS, Faults
 from verify.checks.switches.settling import Settled, settle
 from verify.checks.switches.stages import Open
 from verify.kernel.core import Statement
+from verify.kernel.graph import SWITCHES
 from verify.kernel.spaces.sets import Space
+from verify.maps.steps import steps
 from verify.results import Proposal
 from verify.statements import sentence
 
 # The last word of the names of the rules for each property.
 NOUNS = {"injective": "injection", "section": "section", "covering": "covering", "homeomorphism": "homeomorphism"}
 ON_BOXES = {"section": readouts.section, "covering": readouts.covering}
+MAX_SWITCHES_FOR_LAYERS = 8
 CONSTANT = "Its switches are constant on the domain."
 
 
@@ -35,7 +41,8 @@ def _statement(question: Question) -> Statement:
 def _when_settled(question: Question, plain: Settled, seed: int) -> list[Proposal] | None:
     """The answers about the map without its switches, the first carried over to the map as it is."""
     first, *rest = proposals.answers(replace(question, graph=plain.graph), seed)
-    statement = {**(first.certificate or {"statement": _statement(question)})["statement"], "map": question.graph.statement()}
+    asked = first.certificate["statement"] if first.certificate else _statement(question)
+    statement = {**asked, "map": question.graph.statement()}
     is_on_a_box = question.domain.kind == "box" and question.space is None
     if first.certificate is None and is_on_a_box and question.property in ON_BOXES:
         first = ON_BOXES[question.property](plain.graph, tuple(sides_of(question.domain)), seed)
@@ -83,10 +90,31 @@ def _refutation(question: Question, stop: int, seed: int) -> Finding | None:
     return replace(found, proof=proof(f"jump-no-{name}", **found.proof["evidence"]))
 
 
-def answers(question: Question, seed: int) -> list[Proposal]:
+def _layers(question: Question, seed: int) -> Iterator[Proposal]:
+    """A verdict for each layer, as for any model. Among many switches the layers are mere operators, and get none."""
     graph = question.graph
+    count = sum(layer.op in SWITCHES for layer in graph.layers)
+    if question.property != "injective" or question.domain.kind != "box" or count > MAX_SWITCHES_FOR_LAYERS:
+        return
+    for step, found in zip(steps(graph), layers(graph, list(question.domain.sides), Search(seed)), strict=True):
+        part = graph.part(step.start, step.stop)
+        if part.is_switched:
+            part = replace(part, notes=(f"The map is the layer {step.name} ({step.kind}) alone.", *part.notes))
+            domain = Space.whole(part.inputs) if step.start else question.domain
+            alone = _answers(Question("injective", part, domain), seed)[0]
+            found = replace(alone, id=found.id, fields={**alone.fields, "layer": found.fields["layer"]})
+        yield found
+
+
+def answers(question: Question, seed: int) -> list[Proposal]:
+    """The verdict on the map as it is, and then those on its parts."""
     if question.property not in NOUNS:
         return [proposals.answer(question, seed)]
+    return [*_answers(question, seed), *_layers(question, seed)]
+
+
+def _answers(question: Question, seed: int) -> list[Proposal]:
+    graph = question.graph
     plain = settle(graph, question.domain)
     if plain and (settled := _when_settled(question, plain, seed)):
         return settled

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 
 from verify.maps.models import operations, switches
-from verify.maps.models.builder import Operand, Signal, Unsupported, Wires, require_size
+from verify.maps.models.builder import Builder, Operand, Signal, Unsupported, Wires, require_size
 from verify.maps.models.pointwise import combine, scale
 from verify.maps.models.torch_operators import OPERATORS, Call
 
@@ -70,6 +70,11 @@ def _rounding(call: Call) -> Signal:
     return ROUNDINGS[call.operator](call.builder, call.x)
 
 
+def _is_floor(builder: Builder, x: Signal) -> bool:
+    value = builder.value(x)
+    return value > 0 and builder.layers[value - 1].op == "floor"
+
+
 def _cast(call: Call) -> Signal:
     """To truth values or to whole numbers."""
     name = {"copy": "src", "fill": "value"}.get(call.operator, "self")
@@ -78,7 +83,7 @@ def _cast(call: Call) -> Signal:
         raise Unsupported
     if call.kind == "bool":
         x = _truth(call, name)
-    elif "float" in source and call.builder.layers[call.builder.value(x) - 1].op != "floor":
+    elif "float" in source and not _is_floor(call.builder, x):
         x = switches.truncated(call.builder, x)
     return Signal(np.broadcast_to(x.wires, call.shape))
 
