@@ -25,13 +25,14 @@ from verify.tape.replay import Replay, Unjudged, joined
 MAX_GUARDS = 16
 
 
-def _tolerable(trial: Trial) -> float:
-    """A tenth of the error, or of the result if that is less. Rounding may leave more, up to half the error."""
+def _limits(trial: Trial) -> tuple[float, float]:
+    """The tolerable error, a tenth of the one found or of the result; and the negligible one, which is rounding."""
     part = trial.worst
-    harm = min(part.error, part.own_size or part.size or math.inf)
+    harm, rounding = min(part.error, part.own_size or part.size or math.inf), ACCURATE_RATIO * trial.allowance(part)
     if trial.is_drowned:
-        return harm / 10
-    return min(max(ACCURATE_RATIO * trial.allowance(part), harm / 10 if harm < math.inf else 0.0), part.error / 2)
+        return harm / 10, harm / 1000
+    tolerable = min(max(rounding, harm / 10 if harm < math.inf else 0.0), part.error / 2)
+    return tolerable, min(rounding / 2, tolerable)
 
 
 def _finite(error: float) -> float:
@@ -51,7 +52,7 @@ def fault_of(judge: Judge, trial: Trial, tape: Tape) -> Fault:
         return judge.truth.distance(flat, part.right, arguments) if fits else math.inf
 
     if not trial.derivative.order:
-        return Fault(tape, tape.outputs, value_error, _tolerable(trial), inputs=inputs)
+        return Fault(tape, tape.outputs, value_error, *_limits(trial), inputs=inputs)
     velocities = [curve.velocity for curve in part.curves]
     moving = [index for index, found in enumerate(tape.gradients) if found and any(e[index].any() for e in velocities)]
     matrix = np.array([np.concatenate([np.empty(0), *(e[index].ravel() for index in moving)]) for e in velocities])
@@ -61,7 +62,7 @@ def fault_of(judge: Judge, trial: Trial, tape: Tape) -> Fault:
 
     targets = [found for index in moving if (found := tape.gradients[index])]
     return Fault(
-        tape, targets, lambda flat: slope_error(matrix @ flat), _tolerable(trial), velocities, slope_error, inputs
+        tape, targets, lambda flat: slope_error(matrix @ flat), *_limits(trial), velocities, slope_error, inputs
     )
 
 

@@ -2,6 +2,7 @@
 
 import contextlib
 from collections import defaultdict
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -47,7 +48,10 @@ class Findings:
         followers = {cell: lower for cell in self.faulty if (lower := self._lower_order(cell))}
         for cell, found in self.faulty.items():
             general = found.symptom in findings.GENERAL_CAUSES
-            cause = self._line(cell) or (found.symptom if general else _theme(survey, cell))
+            culprit = self.blames[cell]
+            # In a user's function each operator of a line gets its own finding, and with it its own repair.
+            operator = culprit and isinstance(survey.judge, FunctionJudge) and culprit.node.functional
+            cause = (self._line(cell), operator) if culprit else (found.symptom if general else _theme(survey, cell))
             groups[cell[0], found.verdict, cause] += [cell] * (cell not in followers)
         for cells in filter(None, groups.values()):
             leader = max(cells, key=lambda cell: (cell[1] == "typical", findings.harm(self.faulty[cell], "")))
@@ -62,7 +66,10 @@ class Findings:
             return Blame(self.survey.threshold, "branch", "The formulas on the two sides of this comparison disagree.")
         is_small = sum(array.size for array in outcome.rows[0].arguments) <= MAX_BLAMED
         is_worth_it = is_small or isinstance(self.survey.judge, FunctionJudge)
-        return find_blame(self.survey.judge_of(outcome.aspect), outcome) if is_worth_it else None
+        found = find_blame(self.survey.judge_of(outcome.aspect), outcome) if is_worth_it else None
+        if found and found.mechanism == "branch" and outcome.verdict == "clamped":
+            return replace(found, mechanism="clamp", why="This choice is the clamp that the adapter declares.")
+        return found
 
     def _line(self, cell: Cell) -> object:
         found = self.blames[cell]
@@ -125,6 +132,8 @@ def _record(survey: Survey, cell: Cell, found: Findings) -> dict[str, Any]:
         record |= {"error": float(f"{trial.error:.3g}"), "ratio": float(f"{trial.ratio:.3g}")}
     if outcome.verdict == "marginal" and trial and trial.is_drowned:
         record |= findings.witness(judge, outcome)
+        if isinstance(judge, FunctionJudge) and (culprit := find_blame(judge, outcome)):
+            record["blame"] = as_data(culprit)
     if outcome.verdict == "convention":
         record |= findings.witness(judge, outcome) | {"convention": survey.convention}
     if cell in leaders:

@@ -188,8 +188,9 @@ class Comparison:
             return None
         harms = np.where(np.isfinite(ratios), ratios, np.abs(self.right) / self.allowance)
         entry = int(np.lexsort([harms, ~np.isfinite(ratios)])[-1])
-        tolerable = float(self.allowance[entry] * max(ACCURATE_RATIO, harms[entry] / 10))
-        return Fault(self.tape, self.values, lambda flat: abs(flat[entry] - self.right[entry]), tolerable)
+        negligible = float(self.allowance[entry]) * ACCURATE_RATIO
+        tolerable = max(negligible, float(self.allowance[entry] * harms[entry]) / 10)
+        return Fault(self.tape, self.values, lambda flat: abs(flat[entry] - self.right[entry]), tolerable, negligible)
 
     def wrong_backward(self) -> tuple[float, Fault] | None:
         """If the backward pass, run exactly, is not the derivative along one direction, where that has no kink."""
@@ -215,7 +216,13 @@ class Comparison:
                     return float(np.abs(slope - ahead).max())
 
                 return error / size, Fault(
-                    tape, self.values, lambda flat: off(along @ flat[: len(along)]), error / 10, [directions], off
+                    tape,
+                    self.values,
+                    lambda flat: off(along @ flat[: len(along)]),
+                    error / 10,
+                    noise,
+                    [directions],
+                    off,
                 )
         return None
 

@@ -5,6 +5,7 @@ import linecache
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from functools import lru_cache
 from itertools import islice, pairwise
 from typing import Any, NamedTuple
 
@@ -55,7 +56,6 @@ class Candidate(NamedTuple):
     start: int
     stop: int
     new: str
-    patterns: tuple[str, ...]
 
 
 def _span(source: str, node: ast.expr) -> tuple[int, int]:
@@ -69,14 +69,7 @@ def _span(source: str, node: ast.expr) -> tuple[int, int]:
 
 
 def _candidate(source: str, rewrite: Rewrite) -> Candidate:
-    """With brackets, unless the code around it reads the same without."""
-    start, stop = _span(source, rewrite.node)
-
-    def tree(text: str) -> str:
-        return ast.dump(ast.parse(source[:start] + text + source[stop:]))
-
-    is_bare = tree(rewrite.text) == tree(f"({rewrite.text})")
-    return Candidate(start, stop, rewrite.text if is_bare else f"({rewrite.text})", (rewrite.pattern,))
+    return Candidate(*_span(source, rewrite.node), rewrite.text)
 
 
 def _together(source: str, parts: Sequence[Candidate]) -> Candidate:
@@ -86,7 +79,7 @@ def _together(source: str, parts: Sequence[Candidate]) -> Candidate:
         kept += [part] if not kept or part.start >= kept[-1].stop else []
     gaps = [source[before.stop : after.start] for before, after in pairwise(kept)]
     new = "".join(part.new + gap for part, gap in zip(kept, [*gaps, ""], strict=True))
-    return Candidate(kept[0].start, kept[-1].stop, new, tuple(pattern for part in kept for pattern in part.patterns))
+    return Candidate(kept[0].start, kept[-1].stop, new)
 
 
 def candidates(source: str, lines: Sequence[int], framework: str, widely: bool) -> Iterator[Candidate]:
@@ -95,7 +88,7 @@ def candidates(source: str, lines: Sequence[int], framework: str, widely: bool) 
     near = [_candidate(source, each) for each in rewrites if each.lines & set(lines)][:MAX_CANDIDATES]
     yield from near
     on_the_line = [each for each in near if source.count("\n", 0, each.start) + 1 == lines[0]]
-    if len(on_the_line) > 1 and len((joint := _together(source, on_the_line)).patterns) > 1:
+    if len(on_the_line) > 1 and (joint := _together(source, on_the_line)) not in near:
         yield joint
     others = [each for each in rewrites if widely and not each.lines & set(lines)]
     yield from (_candidate(source, each) for each in sorted(others, key=lambda each: abs(each.node.lineno - lines[0])))
@@ -109,6 +102,7 @@ def _imports(code: str) -> list[str]:
     return [line for name, line in IMPORTS.items() if re.search(rf"(?<![\w.]){name}\.", code)]
 
 
+@lru_cache(maxsize=8)
 def _imported(source: str) -> set[str]:
     aliases = (node for node in ast.walk(ast.parse(source)) if isinstance(node, ast.alias))
     return {alias.asname or alias.name.partition(".")[0] for alias in aliases}
@@ -153,7 +147,7 @@ def proposals(found: Blame, framework: str, widely: bool) -> Iterator[tuple[Patc
         source = "".join(linecache.getlines(frame.file))
         with suppress(SyntaxError, RecursionError):
             tried = candidates(source, lines, framework, widely) if 0 < len(source) <= MAX_SOURCE else iter(())
-            for start, stop, new, _ in islice(tried, MAX_CANDIDATES):
+            for start, stop, new in islice(tried, MAX_CANDIDATES):
                 old, helper = source[start:stop], _helpers(new, framework)
                 imports = _imports(new + helper)
                 needs = [line for line in imports if line.split()[-1] not in _imported(source)]

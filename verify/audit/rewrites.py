@@ -8,6 +8,7 @@ import ast
 import copy
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 # Capitals stand for any expression, `*R` for further arguments, and `{W}` for the whole match. `{M}` is the framework's
@@ -58,6 +59,7 @@ RULES: dict[str, list[str]] = {
     "V @ diag_embed(F) @ transposed(V)": ["{spectral}"],
     "V * new_axis(F) @ transposed(V)": ["{spectral}"],
 }
+PATTERNS = {pattern: ast.parse(pattern, mode="eval").body for pattern in RULES}
 SHORTHANDS = {
     "floored": "{M}.sqrt(({A} * {A}).sum({R0}).clip({M}.finfo({A}.dtype).tiny))",
     "angle": "angle_between({A}, {B})",
@@ -76,11 +78,13 @@ MAX_INLINING = 6
 
 
 class Rewrite(NamedTuple):
-    """`node` is to be replaced by `text`. The match has drawn on these `lines`."""
+    """`node` is to be replaced by `text`. The match has drawn on these `lines`.
+
+    The text has brackets around it unless the code reads the same without.
+    """
 
     node: ast.expr
     text: str
-    pattern: str
     lines: frozenset[int]
 
 
@@ -128,13 +132,16 @@ def _terms(node: ast.expr) -> Iterator[Term]:
         yield Term("pow", [term.operands[0], ast.Constant(2)], [])
 
 
+@lru_cache(maxsize=8)
+def _functions(source: str) -> list[ast.FunctionDef | ast.Lambda]:
+    return [node for node in ast.walk(ast.parse(source)) if isinstance(node, ast.FunctionDef | ast.Lambda)]
+
+
 class Scope:
     """The code of one function, in which a name stands for what was last assigned to it."""
 
     def __init__(self, source: str, line: int) -> None:
-        self.source, tree = source, ast.parse(source)
-        functions = (node for node in ast.walk(tree) if isinstance(node, ast.FunctionDef | ast.Lambda))
-        self.roots = [node for node in functions if node.lineno <= line <= (node.end_lineno or 0)]
+        self.roots = [node for node in _functions(source) if node.lineno <= line <= (node.end_lineno or 0)]
         around = [node for node in self.roots if isinstance(node, ast.FunctionDef)][-1:]
         self.roots = [*around, *(node for node in self.roots if isinstance(node, ast.Lambda))]
         self.assignments = [node for root in self.roots for node in ast.walk(root) if isinstance(node, ast.Assign)]
@@ -201,13 +208,6 @@ class Scope:
     def unclamped(self, node: ast.expr) -> list[ast.expr]:
         return [term.operands[0] for each in self.meanings(node) for term in _terms(each) if term.name == "clamp"]
 
-    def text(self, node: ast.AST) -> str:
-        return " ".join((ast.get_source_segment(self.source, node) or ast.unparse(node)).split())
-
-    def operand(self, node: ast.expr) -> str:
-        is_atom = isinstance(node, ast.Name | ast.Call | ast.Attribute | ast.Subscript | ast.Constant)
-        return self.text(node) if is_atom else f"({self.text(node)})"
-
     def spectral(self, bound: Bindings) -> dict[str, str] | None:
         """For `w, V = eigh(S)` and F = f(w): the names `w` and `S`, and `f` written out."""
         vectors, values = bound["V"], bound["F"]
@@ -216,7 +216,7 @@ class Scope:
         match self.assignment(vectors):
             case ast.Assign([ast.Tuple([ast.Name(name), _])], ast.Call(ast.Attribute(_, "eigh"), [matrix])) as found:
                 self.used.add(found.lineno)
-                return {"w": name, "f": ast.unparse(self.inlined(values, found.lineno)), "S": self.text(matrix)}
+                return {"w": name, "f": ast.unparse(self.inlined(values, found.lineno)), "S": ast.unparse(matrix)}
         return None
 
     def inlined(self, node: ast.expr, after: int) -> ast.expr:
@@ -231,19 +231,24 @@ class Scope:
         return ast.fix_missing_locations(Inliner().visit(copy.deepcopy(node)))  # type: ignore[no-any-return]
 
     def rewrites(self, framework: str) -> Iterator[Rewrite]:
-        nodes = {id(node): node for root in self.roots for node in ast.walk(root) if isinstance(node, ast.expr)}
-        for node in (node for node in nodes.values() if not isinstance(node, ast.Name)):
+        parents = {
+            child: node for root in self.roots for node in ast.walk(root) for child in ast.iter_child_nodes(node)
+        }
+        for node in (node for node in parents if isinstance(node, ast.expr) and any(_terms(node))):
+            names = {term.name for term in _terms(node)}
             for pattern, forms in RULES.items():
                 self.used = set()
-                if (bound := self.match(ast.parse(pattern, mode="eval").body, node, {})) is not None:
-                    texts = self.filled(forms, bound, node, framework)
-                    yield from (Rewrite(node, text, pattern, frozenset(self.used)) for text in list(texts))
+                is_likely = next(_terms(PATTERNS[pattern])).name in names
+                if is_likely and (bound := self.match(PATTERNS[pattern], node, {})) is not None:
+                    for text in list(self.filled(forms, bound, node, framework)):
+                        is_bare = _stands_bare(text, node, parents[node])
+                        yield Rewrite(node, text if is_bare else f"({text})", frozenset(self.used))
 
     def filled(self, forms: list[str], bound: Bindings, node: ast.expr, framework: str) -> Iterator[str]:
-        words = NAMES[framework] | {"W": self.operand(node), "R": ""}
+        words = NAMES[framework] | {"W": f"({ast.unparse(node)})", "R": ""}
         for name, found in bound.items():
             words[name] = (
-                "".join(f", {self.text(x)}" for x in found) if isinstance(found, list) else self.operand(found)
+                "".join(f", {ast.unparse(x)}" for x in found) if isinstance(found, list) else f"({ast.unparse(found)})"
             )
         words["R0"] = words["R"].removeprefix(", ")
         if "V" in bound:
@@ -254,6 +259,13 @@ class Scope:
             if only in ("", framework):
                 text = re.sub(r"\{(\w+)\}", lambda match: SHORTHANDS.get(match[1], match[0]), form).format(**words)
                 yield _tidied(text)
+
+
+def _stands_bare(text: str, node: ast.expr, parent: ast.AST) -> bool:
+    """Whether the text needs no brackets in the node's place."""
+    if not isinstance(parent, ast.expr) or (isinstance(parent, ast.Call) and parent.func is not node):
+        return True
+    return isinstance(parent, ast.Lambda) or isinstance(ast.parse(text, mode="eval").body, ast.Call)
 
 
 def _tidied(text: str) -> str:

@@ -22,6 +22,8 @@ WRONG_RATIO = 100
 TWO_DIGITS = 1e-2
 # A derivative that moves by this share of itself within an ulp is at a kink, where it does not exist.
 KINK = 0.05
+# Unless it is 0 and moves by less than this, as that of ‖x‖² does at the origin.
+SMOOTH_ZERO = 1e-5
 
 
 @dataclass
@@ -77,7 +79,8 @@ class Trial:
         if all(part.error < math.inf for part in self.parts):
             return False
         if self.derivative.order:
-            return movement >= KINK * size
+            is_smooth_zero = 100 * size < movement < SMOOTH_ZERO
+            return movement >= KINK * size and not is_smooth_zero
         # An ulp leaves nothing of the result, even on the scale of the inputs: a NaN is no worse than a number.
         return movement > max(size, *(float(np.abs(array).max()) or 1.0 for array in self.sample.arguments))
 

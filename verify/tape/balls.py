@@ -22,6 +22,8 @@ Array: TypeAlias = NDArray[Any]
 NAN = arb.nan()
 NEGLIGIBLE = arb(2) ** (100 - ZERO_BITS)
 UNORDERED = 2
+# A constant with so many entries stays in floats, for Arb to read once as a matrix.
+LARGE = 64
 _lift = np.frompyfunc(arb, 1, 1)
 _matrices: dict[tuple[object, ...], arb_mat] = {}
 
@@ -120,7 +122,7 @@ def snapped(x: arb) -> arb:
 
 def as_matrix(array: Array) -> arb_mat:
     """A large matrix of floats is converted once, and kept for as long as its memory lives."""
-    if array.dtype == object or array.size < 1024:
+    if array.dtype == object or array.size < LARGE:
         return arb_mat(len(array), array.shape[1], array.ravel().tolist())
     owner = array
     while isinstance(owner.base, np.ndarray):

@@ -36,16 +36,18 @@ FAILURES = (Imprecise, Unjudged, OutsideDomain)
 
 @dataclass(frozen=True)
 class Fault:
-    """A recorded call whose `targets`, the outputs or the gradients, are wrong. An error up to `tolerable` is not.
+    """A recorded call whose `targets`, the outputs or the gradients, are wrong.
 
-    `error` measures the targets' joined entries. For a gradient, `slope_error` measures its components along the
-    `directions`, each of which has an array or None for each input. `inputs` stand for the recorded ones if given.
+    `error` measures the targets' joined entries. Up to `tolerable` it counts as mended, and up to `negligible` it is
+    only rounding. For a gradient, `slope_error` measures its components along the `directions`, each of which has an
+    array or None for each input. `inputs` stand for the recorded ones if given.
     """
 
     tape: Tape
     targets: Sequence[Value]
     error: Callable[[Floats], float]
     tolerable: float
+    negligible: float
     directions: Sequence[Sequence[Array | None]] = ()
     slope_error: Callable[[Floats], float] | None = None
     inputs: Sequence[Array] | None = None
@@ -108,11 +110,11 @@ def _pinned(step: Step, slots_given: Slots) -> Compute:
 class Rounding:
     """Two runs of one tape: the `exact` one at `inputs`, and a `real` one that has lost digits."""
 
+    fault: Fault
     replay: Replay
     inputs: Sequence[Array]
     exact: Slots
     real: Slots
-    is_wrong: Callable[[Floats], bool]
     noise: float
     steps: dict[Node, list[Step]] = field(default_factory=dict)
 
@@ -142,18 +144,20 @@ class Rounding:
             lost[value], factor = factors >= MAGNIFYING, max(factor, float(factors.max(initial=0)))
         return Suspect(factor, node, lost)
 
-    def spoils(self, changes: Changes) -> bool:
+    def error(self, changes: Changes) -> float:
         try:
-            return self.is_wrong(floats(joined(self.replay.run(self.inputs, changes))))
+            error = self.fault.error(floats(joined(self.replay.run(self.inputs, changes))))
         except FAILURES:
-            return True
+            return math.inf
+        return math.inf if math.isnan(error) else error
 
     def alone_spoils(self, suspect: Suspect) -> bool:
         """With every other operator exact."""
         mixed = {x: np.where(lost, balls(self.real[x]), balls(self.exact[x])) for x, lost in suspect.lost.items()}
-        return self.spoils({step: _pinned(step, mixed) for step in self.steps[suspect.node] if step.is_outermost})
+        changes = {step: _pinned(step, mixed) for step in self.steps[suspect.node] if step.is_outermost}
+        return self.error(changes) > self.fault.tolerable
 
-    def line_mends(self, suspect: Suspect) -> bool:
+    def error_left(self, suspect: Suspect) -> float:
         """With that line exact, what came before as it was, and what follows correctly rounded."""
         changes: dict[Step, Compute] = {}
         changed: set[Value] = set()
@@ -163,7 +167,7 @@ class Rounding:
             for step in (step for step in steps if step.is_outermost):
                 pinned = _pinned(step, self.exact if is_exact else self.real)
                 changes[step] = self.correctly_rounded(step) if follows and not is_exact else pinned
-        return not self.spoils(changes)
+        return self.error(changes)
 
     def correctly_rounded(self, step: Step) -> Compute:
         def compute(slots: Slots) -> list[Array | None]:
@@ -173,16 +177,23 @@ class Rounding:
         return compute
 
     def blame(self) -> Blame | None:
+        """The first line that mends the result. A later one would mend it too, by putting the exact values back."""
         suspects = [self.suspect(node) for node in self.steps if node.operator not in MOVES]
         ranked = sorted((each for each in suspects if each.factor >= MAGNIFYING), key=lambda each: -each.factor)
-        guilty: list[Suspect] = []
+        worst_of_line: dict[object, Suspect] = {}
         for suspect in ranked[: 4 * MAX_SUSPECTS]:
-            if len(guilty) < MAX_SUSPECTS and self.alone_spoils(suspect):
-                if self.line_mends(suspect):
-                    return self.explained(suspect)
-                guilty.append(suspect)
+            is_new = _line(suspect.node) not in worst_of_line and len(worst_of_line) < MAX_SUSPECTS
+            if is_new and self.alone_spoils(suspect):
+                worst_of_line[_line(suspect.node)] = suspect
+        guilty = sorted(worst_of_line.values(), key=lambda each: list(self.steps).index(each.node))
+        if len(guilty) < 2:
+            return self.explained(guilty[0]) if guilty else None
+        left = [self.error_left(suspect) for suspect in guilty]
+        for limit in (self.fault.negligible, self.fault.tolerable):
+            if mending := [suspect for suspect, error in zip(guilty, left, strict=True) if error <= limit]:
+                return self.explained(mending[0])
         # Several lines each spoil the result, so that no single one mends it.
-        return self.explained(guilty[0]) if guilty else None
+        return self.explained(max(guilty, key=lambda each: each.factor))
 
     def locally(self, node: Node, change: float = 0.0) -> dict[Value, Floats]:
         """The operator's exact result on the operands that it really got, each entry moved by so many eps."""
@@ -205,14 +216,13 @@ class Rounding:
             return bool((lost & is_off & (np.abs(right) < form.largest) & np.isfinite(allowance)).any())
         return False
 
-    def origin(self, node: Node) -> Node | None:
+    def origin(self, node: Node, line: object) -> Node | None:
         """The operator on another line that rounded the operand with the largest error."""
         operands = [value for value in self.operands(node) if (self.got[value] != self.right[value]).any()]
         worst = max(operands, key=lambda value: _normwise_error(self.got[value], self.right[value], 0), default=None)
         maker = next((other for other in self.steps if worst and worst in other.outputs), None)
-        if maker is None or maker.operator in MOVES:
-            return maker and self.origin(maker)
-        return maker if _line(maker) != _line(node) else None
+        is_elsewhere = maker and maker.operator not in MOVES and _line(maker) != line
+        return maker if is_elsewhere or maker is None else self.origin(maker, line)
 
     def explained(self, suspect: Suspect) -> Blame:
         node, name = suspect.node, f"`{short_name(suspect.node)}`"
@@ -225,19 +235,19 @@ class Rounding:
             mechanism, why = "primitive", f"The framework's own {name} is wrong on the operands that it gets"
         elif np.isinf(got).any() and sizes.max() >= form.largest:
             mechanism, why = "overflow", f"The result of {name} is too large for {value.dtype}"
-        elif (sizes < form.tiny).all() and sizes.any():
+        elif (sizes < form.tiny).all() and sizes.any() and np.isfinite(got).all():
             mechanism, why = "overflow", f"The result of {name} underflows in {value.dtype}"
         elif not np.isfinite(got).all():
             what = "NaN" if np.isnan(got).any() else "infinite"
             mechanism, why = "rounding", f"{name} meets its singular point, and its result is {what}"
-            origin = self.origin(node)
+            origin = self.origin(node, _line(node))
         else:
             digits = max(1, round(math.log10(suspect.factor)))
             mechanism, why = (
                 "rounding",
                 f"{name} magnifies rounding errors, and loses {digits} digit{'s' * (digits > 1)}",
             )
-            origin = self.origin(node)
+            origin = self.origin(node, _line(node))
         if node.backward:
             return Blame(node, "backward", f"In the backward pass, {why[0].lower()}{why[1:]}.", origin)
         return Blame(node, mechanism, f"{why}.", origin)
@@ -268,11 +278,13 @@ class Inquiry:
                     return slots
         return None
 
-    def rounding(
-        self, inputs: Sequence[Array], exact: Slots, real: Slots, is_wrong: Callable[..., bool]
-    ) -> Blame | None:
+    def rounding(self, fault: Fault, inputs: Sequence[Array], exact: Slots, real: Slots) -> Blame | None:
         with precision(self.bits):
-            return Rounding(self.replay, inputs, exact, real, is_wrong, 0 if inputs is self.inputs else NOISE).blame()
+            return Rounding(fault, self.replay, inputs, exact, real, 0 if inputs is self.inputs else NOISE).blame()
+
+    def is_special(self) -> bool:
+        """Whether some value is exactly 0, so that a guard may be all that keeps the code defined here."""
+        return any(value.is_float and value.depends and not value.array.any() for value in self.tape.values)
 
     def run(self) -> Blame | None:
         if not self.is_wrong(self.targets(self.real)):
@@ -283,23 +295,25 @@ class Inquiry:
                 inputs = self.inputs if number is None else nudged(self.tape, self.inputs, NUDGE_BITS, number)
             if (exact := self.exact(inputs)) and np.isfinite(self.targets(exact)).all():
                 if not self.is_wrong(self.targets(exact)):
-                    return self.rounding(inputs, exact, self.real, self.is_wrong)
+                    return self.rounding(self.fault, inputs, exact, self.real)
                 defined.append((inputs, exact))
-                if not self.fault.directions:
+                if number is not None or not (self.fault.directions or self.is_special()):
                     break
         if not defined:
             return undefined(self.tape, self.fault.targets)
         inputs, exact = defined[0]
-        return self.guard(inputs, exact) or self.instability(inputs, exact) or self.backward(inputs)
+        guarding = next(filter(None, (self.guard(*each) for each in defined)), None)
+        return guarding or self.instability(inputs, exact) or self.backward(inputs)
 
     def instability(self, inputs: Sequence[Array], exact: Slots) -> Blame | None:
         """Where the code's exact value is wrong too, as on a point that rounding has put off its manifold."""
         start = self.targets(exact)
+        fault = replace(self.fault, error=lambda entries: float(np.abs(entries - start).max(initial=0)))
 
-        def differs(entries: Floats) -> bool:
-            return not np.abs(entries - start).max(initial=0) <= self.fault.tolerable
+        def differs(slots: Slots) -> bool:
+            return not fault.error(self.targets(slots)) <= fault.tolerable
 
-        if differs(self.targets(self.real)) and (found := self.rounding(inputs, exact, self.real, differs)):
+        if differs(self.real) and (found := self.rounding(fault, inputs, exact, self.real)):
             return found
         random = np.random.default_rng(0)
         for _ in range(3):
@@ -307,8 +321,8 @@ class Inquiry:
                 x * balls(1 + FORMATS[value.dtype].eps * random.integers(-2, 3, value.shape)) if value.is_float else x
                 for value, x in zip(self.tape.inputs, inputs, strict=True)
             ]
-            if (other := self.exact(moved)) and differs(self.targets(other)):
-                return self.rounding(inputs, exact, other, differs)
+            if (other := self.exact(moved)) and differs(other):
+                return self.rounding(fault, inputs, exact, other)
         return None
 
     def true_slopes(self, inputs: Sequence[Array], forward: Replay, changes: Changes) -> Floats:
@@ -385,7 +399,8 @@ class Inquiry:
                     return Blame(node, "backward", "A value here is cut off from the gradient, which it should carry.")
         ran_forward = {frame for node in self.tape.nodes if not node.backward for frame in node.frames}
         by_hand = [step.owner for step in self.replay.steps if {place(step.owner.frames)} - ran_forward - {None}]
-        if len({(frame.file, frame.function) for node in by_hand if (frame := place(node.frames))}) == 1:
+        entries = {next(frame for frame in node.frames if frame not in ran_forward) for node in by_hand}
+        if len({(frame.file, frame.function) for frame in entries}) == 1:
             return Blame(by_hand[-1], "backward", "This backward pass is not the derivative of the forward one.")
         return None
 

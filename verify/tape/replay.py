@@ -11,7 +11,19 @@ from flint import arb, ctx
 
 from verify.oracle import OutsideDomain, Unresolved
 from verify.oracle.arithmetic import ZERO, ZERO_BITS
-from verify.tape.balls import NAN, Array, Imprecise, balls, each, filled, floats, is_finite, is_settled, precision
+from verify.tape.balls import (
+    LARGE,
+    NAN,
+    Array,
+    Imprecise,
+    balls,
+    each,
+    filled,
+    floats,
+    is_finite,
+    is_settled,
+    precision,
+)
 from verify.tape.balls import snapped as snapped_ball
 from verify.tape.data import CONDITIONS, Escape, Node, Tape, Value, where
 from verify.tape.primitives.linear_algebra import GUIDED
@@ -19,8 +31,6 @@ from verify.tape.steps import Adjust, Compute, Slots, Step, in_dtype, steps_of
 
 # Of the values that a replay computes. At about 100 bytes each, they fit in 4 GB even if all are kept.
 MAX_BALLS = 2**24
-# A constant with more entries stays in floats, for Arb to read as one matrix.
-MAX_LIFTED = 2**12
 SETTLED_BITS = ZERO_BITS + 128
 LIMIT_BITS = 600
 
@@ -98,7 +108,7 @@ class Replay:
         if not value.is_float:
             return value.array
         array = adjust(value.array, value.dtype) if adjust else value.array
-        return balls(array) if array.size <= MAX_LIFTED else array
+        return balls(array) if array.size < LARGE else array
 
     def perform(self, step: Step, slots: Slots, compute: Compute | None = None) -> Slots:
         """The wanted outputs of one step."""

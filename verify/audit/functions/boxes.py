@@ -77,7 +77,7 @@ def box_regions(box: Box, dtype: Dtype, scale: float) -> list[Region]:
     unequal = {"factor": [*tiny, (10, dtype.eps**-0.5)], "part": ["front", "back", "back", "some"]}
     ties = {"tie": gap, "magnitude": [(0.4, 2), (2, 1e4)]}
     structured = {"structure": STRUCTURES, "magnitude": [1.0, 1.0, (0.1, 10), (dtype.smallest**0.3, 0.1)]}
-    turns = {"turns": [1, 2, 2, 2, 4], "tie": gap}
+    norms = {"norm": [1.0, 1.0, math.pi / 2, math.pi, math.pi, 2 * math.pi], "tie": gap}
     candidates = [
         (True, Region("typical", themes.ORDINARY, f"entries near {scale:g}", typical, effort=1.5)),
         (reach < math.inf, Region("uniform", themes.ORDINARY, "anywhere in the box", {"uniform": True})),
@@ -90,7 +90,7 @@ def box_regions(box: Box, dtype: Dtype, scale: float) -> list[Region]:
         (size > 1, Region("unequal", themes.SCALE, "entries of unlike size", unequal, effort=2)),
         (size > 1, Region("ties", themes.EQUAL, "equal and nearly equal entries", ties)),
         (np.isfinite([low, high]).any(), Region("corners", themes.EDGE, "at and near the box's ends", {"edge": gap})),
-        (reach > 1 and box.shape in [(3,), (6,), (7,)], Region("turns", themes.CUT, "quarter and half turns", turns)),
+        (len(box.shape) == 1, Region("norms", themes.NORMS, "unit vectors, and quarter, half and full turns", norms)),
         (len(box.shape) == 2, Region("structured", themes.TIES, "identities and other special matrices", structured)),
     ]
     return [region for applies, region in candidates if applies]
@@ -127,9 +127,10 @@ def _unbounded(shape: tuple[int, ...], p: Mapping[str, Any], random: np.random.G
     wobble = 1 + p.get("tie", 0) * random.uniform(-1, 1, size)
     if "structure" in p:
         return np.asarray(_structured(p["structure"], shape[0], shape[1], random) * p["magnitude"])
-    if "turns" in p:
-        axis = entries[3:6] if size > 3 else entries
-        axis *= p["turns"] * math.pi / 2 * wobble[0] / norm(axis)
+    if "norm" in p:
+        part = entries[3:6] if size in (6, 7) else entries  # of a twist, its rotation
+        part *= (random.permutation(len(part)) == 0) | (random.random() < 0.6)
+        part *= p["norm"] * wobble[0] / norm(part)
     elif "whole" in p:
         entries = signs * random.choice(WHOLE_NUMBERS, random.choice([1, size])) * wobble
     elif "tie" in p:

@@ -80,9 +80,10 @@ class ArgumentGenerator(InputGenerator):
 
     def _parameters(self, regions: Mapping[str, Region], index: int) -> dict[str, Any]:
         name, dials = self.p["visited"], [min(max(self.p[dial], 0.0), 1.0) for dial in DIALS]
-        if name == "crossed" or (name == "equal" and self.random.random() < 0.5):
-            name, dials = self.random.choice(list(regions)), []
-        elif name not in ("typical", "equal") and (name not in regions or index not in self.p["visiting"]):
+        if name in ("crossed", "equal"):
+            favoured = ["typical", "typical", "norms"] * (len(regions) // 2) if name == "equal" else []
+            name, dials = self.random.choice([*regions, *favoured]), []
+        elif name != "typical" and (name not in regions or index not in self.p["visiting"]):
             name, dials = self.random.choice(BYSTANDING), []
         own = regions.get(name, regions["typical"]).spans
         turned = dict(zip(own, dials, strict=False))

@@ -80,11 +80,6 @@ class RoundTrip(FunctionJudge):
             value = None if np.array_equal(row[0], x) else self.forward.value(Sample(row))
             return None if value is None else (value - between) / allowance
 
-        if got.size == x.size and np.isfinite(got).all():
-            on_the_way = [change(point) for point in (got.reshape(x.shape), (x + got.reshape(x.shape)) / 2)]
-            if sizes := [norm(each) for each in on_the_way if each is not None]:
-                return norm(got - x.ravel()) / max(sizes) if max(sizes) else math.inf
-        # Without an answer to go by, it is enough that the function is all but flat in some direction.
         step = max(float(np.abs(x).max()) / 32, self.dtype.eps**0.5 / 4)
         axes = np.eye(x.size)[np.argsort(-np.abs(x), axis=None)[:MAX_AXES]].reshape(-1, *x.shape)
         sides = [[change(x + sign * e) for e in (*(step * axes), x / 32)] for sign in (1, -1)]
@@ -92,7 +87,11 @@ class RoundTrip(FunctionJudge):
         flattest = min((norm(each) for side in sides for each in side if each is not None), default=0.0)
         if all(each is not None and np.isfinite(each).all() for each in columns) and len(between) >= len(columns):
             flattest = min(flattest, np.linalg.svd(np.array(columns), compute_uv=False)[-1])
-        return math.inf if flattest < WRONG_RATIO else 0.0
+        if got.size != x.size or not np.isfinite(got).all():
+            return math.inf if flattest < WRONG_RATIO else 0.0
+        on_the_way = [change(point) for point in (got.reshape(x.shape), (x + got.reshape(x.shape)) / 2)]
+        steepest = max((norm(each) for each in on_the_way if each is not None), default=math.inf)
+        return max(step / flattest, norm(got - x.ravel()) / steepest) if flattest and steepest else math.inf
 
     def spread(self, sample: Sample, between: Array) -> float:
         """How far the inverse moves when the value in between moves by an ulp. Infinite if that leaves its domain."""
