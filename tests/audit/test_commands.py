@@ -57,7 +57,7 @@ def test_results_have_the_documented_fields_and_the_range(faulty):
     assert {r["aspect"] for r in data["results"]} == {"value", "gradient", "hessian", "batch", "shape", "mutation"}
     assert data["ranges"][1]["range"].startswith("5 digits where magnitude ≥ 0.")
     page = (faulty / "index.html").read_text()
-    assert page.index("Where each operation is accurate") < page.index('class="heat"') < page.index("standalone script")
+    assert page.index("standalone script") < page.index("<h2>Safe ranges") < page.index('class="heat"')
 
 
 def test_a_script_stands_alone_fails_and_passes_once_the_fault_is_mended(faulty, tmp_path):

@@ -1,15 +1,23 @@
 import base64
+import html as markup
+import re
+import shlex
+import tomllib
 from dataclasses import replace
 from xml.etree import ElementTree
 
 import pytest
 from support.reports import HOSTILE, case, everything, parse, run_of
 
+import verify
+from verify.cli.main import execute
 from verify.report import html
 from verify.report.collision import collision
 from verify.report.outline import outline
 from verify.report.plots import draw
 from verify.results import Result
+from verify.runner.cases import bundled, find_cases
+from verify.runner.wording import read_wording
 
 
 def test_statements_are_grouped_in_numerical_order_with_the_printed_form_first():
@@ -33,6 +41,7 @@ def test_statements_are_grouped_in_numerical_order_with_the_printed_form_first()
         ([case("p/1/a", "refuted", "printed"), case("p/1/b", form="repaired")], "False as printed"),
         ([case("p/1/a"), case("p/1/b"), case("p/1/c", "refuted", "violation")], "Checked on 2 instances"),
         ([case("p/1/a", "undecided", "printed", explained=True), case("p/1/b")], "Objection, in words"),
+        ([case("p/1/a", form="repaired"), case("p/1/b", "refuted", "violation")], "Checked as repaired"),
         ([case("p/1/a", "supported")], "Supported by sampling"),
         ([case("p/1/a", "undecided")], "Undecided"),
         ([case("p/1/a"), case("p/1/b", "error", expected="proved")], "Unexpected verdict"),
@@ -65,7 +74,7 @@ def test_names_stay_text(command):
     page = parse(source)
     assert "</script><img src=x>[/bold]{{7*7}}\\x1b[2J\\x00\\ud800$\\frac{$ costs $5" in page.text
     assert "could not be drawn" not in page.text
-    assert page.all("script") == []
+    assert page.all("script") == [{}]  # our own, which is the same on every page
     ids = [attributes["id"] for _, attributes in page.tags if "id" in attributes]
     assert len(set(ids)) == len(ids)
     for image in page.all("img"):
@@ -114,3 +123,59 @@ def test_a_near_collision_is_not_called_exact():
 def test_a_broken_plot_costs_only_itself():
     drawing = draw({"kind": "xy", "title": "T", "series": [{"label": "a", "x": [1, 2], "y": [1]}]})
     assert (drawing.pictures, drawing.caption[:28]) == ([], "This plot could not be drawn")
+
+
+def test_every_bundled_statement_is_stated_and_each_false_one_repaired():
+    cases = {id: tomllib.loads(path.read_text(encoding="utf-8")) for id, path in find_cases(bundled()).items()}
+    results = [case(id, data["expected"], data["form"], source=data["source"]) for id, data in cases.items()]
+    wording = read_wording(bundled(), cases)
+    statements = [statement for source in outline(results, wording) for statement in source.statements]
+    assert {each.key for each in statements if each.text} == {key for key in wording if "/" in key}
+    assert [each.key for each in statements if not each.text] == []
+    assert all(each.repair for each in statements if each.counterexamples)
+
+
+def test_a_source_states_its_statements_in_a_file_of_its_own(tmp_path):
+    (tmp_path / "doe/1").mkdir(parents=True)
+    check = 'check = { kind = "injective", formula = "x^2" }'
+    (tmp_path / "doe/1/a.toml").write_text(f'expected = "refuted"\nform = "printed"\n{check}')
+    (tmp_path / "doe/statements.md").write_text("# Doe, <b>Squares</b>\n## 1: Lemma 1\nAll.\n\nRepair: Only some.")
+    text = parse(html.render(verify.run_all(tmp_path))).text
+    assert "Lemma 1 Doe says All. but doe/1/a repair Only some." in text
+    assert "Doe, <b>Squares</b>" in text
+    (tmp_path / "doe/statements.md").write_bytes(b"\xff")
+    with pytest.raises(verify.InputError, match="not UTF-8"):
+        verify.run_all(tmp_path)
+
+
+def test_refuted_cases_are_told_from_false_statements():
+    results = case("p/1/a", "refuted", "printed"), *(case(f"p/2/{id}", "refuted", "violation") for id in "ab")
+    text = parse(html.render(run_of(["all"], *results))).text
+    assert "Of the 3 refuted, 1 is a counterexample to a statement as printed, and 2 break an assumption" in text
+
+
+def test_an_answer_says_what_is_true_and_shows_the_shared_output():
+    run = verify.check("x1 + x2")
+    page = html.render(run)
+    assert "is not injective on R^2" in re.search("<h1.*?</h1>", page)[0]
+    assert f"f(x) = f(y) = ({run[0]['shared_output']['values'][0]})" in parse(page).text
+
+
+def test_the_page_answers_a_risk_first_and_tells_how_to_save():
+    # A matrix of signs with N rows and 2 columns loses rank with probability 2^(1 - N).
+    assert re.search(r"<h1>[^<]*\b5\b", html.render(verify.rank("rademacher", [2, 2], risk=0.1)))
+    assert "--save network.onnx" in html.render(verify.approximate("x^2", domain="[0,1]", tolerance="0.1"))
+
+
+def test_each_command_runs_from_the_folder_that_the_page_names(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "my cases").mkdir()
+    (tmp_path / "my cases/a.toml").write_text('expected = "proved"\ncheck = { kind = "injective", formula = "x" }')
+    verify.run_all("my cases", out="run")
+    page = (tmp_path / "run/index.html").read_text(encoding="utf-8")
+    commands = re.findall(">python -m verify ([^<]*)<", page)
+    assert len(commands) == 4
+    assert (page.count(str(tmp_path)), page.count("the folder that holds this page")) == (2, 2)
+    for command in commands:
+        monkeypatch.chdir(tmp_path / "run" if command.startswith("recheck") else tmp_path)
+        assert execute(shlex.split(markup.unescape(command))) == 0

@@ -20,6 +20,45 @@ def case(id, verdict="proved", form="instance", **fields):
     return Result(id, verdict, f"Claim of {id}", f"Reason of {id}", about | fields)
 
 
+def cell(id, error=0.5, verdict="wrong", line=None, follows=None, text="text", **fields):
+    """A faulty cell of an audit, with `text` wherever the audited code's own words go."""
+    op, dtype, aspect, region = id.split("/")
+    own = {"op": op, "dtype": dtype, "aspect": aspect, "region": region, "error": error, "digits": 0.0}
+    own |= {"symptom": "inaccurate" if error else "not finite", "inputs": {text: [0.25]}, "got": [1.0], "right": [2.0]}
+    own |= {"finding": follows or id, "script": "scripts/a.py", "fails": True}
+    if not follows:
+        own |= {"cause": f"Cause of {aspect} in {region}", "harm": 1.0, "nearby": None, "source": f"print({text!r})"}
+    if line:
+        place = {"file": f"lib/{text}.py", "line": line, "function": text, "code": text}
+        entry = {"file": "lib/api.py", "line": 1, "function": f"own_{op.rpartition('.')[2]}", "code": text}
+        own["blame"] = place | {"mechanism": "rounding", "why": text, "origin": place}
+        own["blame"] |= {"chain": [entry | {"file": "adapter.py", "function": "call"}, entry, place]}
+        own["blame"] |= {"context": {"first": line - 1, "lines": [text] * 3}}
+        own["repair"] = place | {"old": text, "new": text, "helper": text, "error_before": error, "error_after": 1e-8}
+        own["reference_form"] = place
+    return Result(id, verdict, "", f"Reason of {id}", own | fields)
+
+
+def passing(id, verdict="accurate"):
+    return Result(id, verdict, fields=dict(zip(("op", "dtype", "aspect", "region"), id.split("/"), strict=True)))
+
+
+def audit_of(*cells, name="lib", family="ball", ranges=None):
+    """`ranges` adds to the entry of each operation that it names."""
+    pairs = dict.fromkeys((each["op"], each["dtype"]) for each in cells)
+    entries = [{"op": op, "dtype": dtype, "range": "", "holds": []} | (ranges or {}).get(op, {}) for op, dtype in pairs]
+    regions = {each["region"]: "some inputs" for each in cells}
+    fields = {
+        "target": {"name": name, "adapter": name},
+        "library_versions": {name: "1.0"},
+        "device": {"device": "cpu"},
+        "baseline": None,
+        "ranges": entries,
+        "families": [{"name": family, "ops": list(dict.fromkeys(op for op, _ in pairs)), "regions": regions}],
+    }
+    return Run(("audit", name), 0, {"layerproof": "0"}, cells, fields)
+
+
 def everything(text):
     """Fields of every kind that the report draws, with `text` wherever a name goes."""
     x = np.arange(1, 6)

@@ -56,7 +56,7 @@ def cause(outcome: Outcome, theme: str) -> str:
     if outcome.aspect == "output" and outcome.symptom in ("inaccurate", "zero"):
         return f"Results leave their domain {theme}"
     far_off = outcome.symptom == "inaccurate" and outcome.trial is not None and outcome.trial.error > TWO_DIGITS
-    return f"{_nouns(outcome)[0]} {'are far off' if far_off else SYMPTOMS[outcome.symptom]} {theme}"
+    return f"{_nouns(outcome)[0]} {'are wrong' if far_off else SYMPTOMS[outcome.symptom]} {theme}"
 
 
 def harm(outcome: Outcome, theme: str) -> float:

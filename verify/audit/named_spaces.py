@@ -59,7 +59,7 @@ def _simplex_regions(dtype: Dtype) -> list[Region]:
     tiny = lengths_below(0.05, dtype)
     return [
         Region("typical", themes.ORDINARY, "entries of like size", {"spread": 0.7, "smallest": 1.0, "count": 1}),
-        Region("centre", themes.ZERO, "equal or nearly equal entries", {"spread": [0.0, (dtype.eps, 0.1)]}),
+        Region("centre", themes.EQUAL, "equal or nearly equal entries", {"spread": [0.0, (dtype.eps, 0.1)]}),
         Region("face", themes.SMALL, "one very small entry", {"smallest": tiny}, effort=2),
         Region("vertex", themes.SMALL, "one entry very near 1", {"smallest": tiny, "count": -1}, effort=2),
     ]
@@ -73,7 +73,7 @@ def _symmetric_regions(dtype: Dtype) -> list[Region]:
         *(replace(each, spans={**each.spans, **definite}) if each.theme == themes.TIES else each for each in others),
         Region(
             "singular",
-            themes.ZERO,
+            themes.DEGENERATE,
             "a zero eigenvalue, or the zero matrix",
             {"zeros": [1, math.inf], "diagonal": [False, True]},
         ),
@@ -85,7 +85,7 @@ def _frame_regions(dtype: Dtype) -> list[Region]:
     """For unit vectors too. Every point is like every other, but for how it lies to the axes."""
     return [
         Region("typical", themes.ORDINARY, "uniformly random points", effort=2),
-        Region("axes", themes.ZERO, "along the coordinate axes", {"axes": True}),
+        Region("axes", themes.AXES, "along the coordinate axes", {"axes": True}),
         Region(
             "diagonals", themes.SPECIAL, "along or next to an axis or a diagonal", sphere.near_axes(dtype), effort=2
         ),

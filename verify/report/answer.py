@@ -1,7 +1,7 @@
 """The page of a command that asks one question, or lists results: the answer first, then layers and detail."""
 
 from verify.report.page import fill
-from verify.report.words import asks_one_question
+from verify.report.words import answer_to_risk, asks_one_question
 from verify.results import Run
 
 HEADINGS = {"recheck": "Certificates rechecked by the kernel", "experiment": "A published study, run again"}
@@ -15,6 +15,7 @@ def render(run: Run) -> str:
         run,
         heading=HEADINGS.get(run.command[0], "Results"),
         answer=answer,
+        widths=answer_to_risk(run),
         details=details,
         layers=[result for result in details if result.fields.get("layer")],
     )

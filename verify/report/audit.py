@@ -1,16 +1,20 @@
 """The page of an audit, and of a replayed finding."""
 
-from collections import defaultdict
+from collections import Counter
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
+from verify.names import counted
 from verify.report import audit_digest as digest
+from verify.report import faults, safe_ranges
+from verify.report.bug_report import bug_report
 from verify.report.page import fill
 from verify.results import Result, Run
 
 FULL_DIGITS = {"float64": 16.0, "float32": 7.2, "float16": 3.3, "bfloat16": 2.4}
 SHADES = 5
-NUMERIC = ("value", "gradient", "hessian")
+NUMERIC = ("value", "gradient", "hessian", "round-trip", "log-det")
 
 
 @dataclass(frozen=True)
@@ -46,13 +50,36 @@ def heat_maps(run: Run, aspect: str) -> list[HeatMap]:
     return maps
 
 
+def _lede(found: list[faults.Fault], run: Run) -> str:
+    if found:
+        return f"{counted(len(found), 'fault')} to fix. The worst: {found[0].harm[0].lower()}{found[0].harm[1:]}."
+    if all(cell.verdict == "skipped" for cell in run):
+        return "Nothing was judged, which is no pass."
+    if any(cell.verdict in ("wrong", "convention", "error") for cell in run):
+        return "The audit is incomplete: see below."
+    return "No fault was found. An audit samples, so that is evidence and no proof."
+
+
 def render(run: Run) -> str:
     context: dict[str, Any] = {"digest": digest, "subject": digest.subject(run)}
     if run.command[0] == "replay":
         return fill("audit_replay.html", run, **context)
-    followers = defaultdict(list)
-    for result in run:
-        if result.fields.get("finding", result.id) != result.id:
-            followers[result.fields["finding"]].append(result)
-    maps = {digest.ASPECTS[aspect]: heat_maps(run, aspect) for aspect in NUMERIC}
-    return fill("audit.html", run, maps=maps, shade=shade, followers=followers, **context)
+    gathered, names, safe = faults.gather(run), faults.own_names(run), safe_ranges.safe_ranges(run)
+    found = [fault for fault in gathered if not fault.is_design]
+    return fill(
+        "audit.html",
+        run,
+        lede=_lede(found, run),
+        faults=faults,
+        found=found,
+        clamps=[fault for fault in gathered if fault.is_design],
+        severities=Counter(fault.severity for fault in found),
+        names=names,
+        bug_report=partial(bug_report, run, names=names),
+        safe=safe,
+        quantities=safe_ranges.quantities(safe),
+        formulas=safe_ranges.formulas(safe),
+        maps={digest.ASPECTS[aspect]: heat_maps(run, aspect) for aspect in NUMERIC},
+        shade=shade,
+        **context,
+    )

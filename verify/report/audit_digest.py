@@ -30,6 +30,12 @@ ASPECTS = {
     "log-det": "log-determinants",
     "output": "the output's domain",
 }
+TRUTHS = {
+    "replay": "the exact value of its own operations",
+    "reference": "its reference",
+    "same_as": "the exact value of the function that it should equal",
+    None: "its laws only: no true value is known",
+}
 
 
 def tally(results: Iterable[Result]) -> dict[str, int]:
@@ -98,12 +104,6 @@ def _grouped(results: Iterable[Result], key: str) -> dict[Any, list[Result]]:
     return groups
 
 
-def causes(run: Run) -> dict[str, list[Result]]:
-    """Findings by cause. The most harmful come first, within a cause and between causes."""
-    findings = [result for result in run if "cause" in result.fields]
-    return _grouped(sorted(findings, key=lambda result: -result.fields["harm"]), "cause")
-
-
 def conventions(run: Run) -> dict[str, list[str]]:
     """Each convention once, with the operations that follow it."""
     groups = _grouped((result for result in run if "convention" in result.fields), "convention")
@@ -120,6 +120,60 @@ def against_baseline(run: Run) -> dict[str, list[Result]]:
     return {status: groups.get(status, []) for status in ("new", "mended", "known")}
 
 
+def functions(run: Run) -> dict[str, Mapping[str, Any]]:
+    """For each audited function, its first entry of `ranges`."""
+    found: dict[str, Mapping[str, Any]] = {}
+    for entry in run.fields["ranges"]:
+        if "domains" in entry:
+            found.setdefault(entry["op"], entry)
+    return found
+
+
+def inferred(entry: Mapping[str, Any]) -> str:
+    """The domains that a function's examples led to, such as "x in spd(3)"."""
+    return ", ".join(f"{name} in {entry['domains'][name]}" for name in entry["inferred"])
+
+
+def left_out(run: Run) -> list[tuple[list[str], str, str]]:
+    """The checks that could not be made, as functions, aspects and the reason. Each reason comes once."""
+    aspects: dict[tuple[str, str], dict[str, None]] = defaultdict(dict)
+    for entry in run.fields["ranges"]:
+        for aspect, why in entry.get("left_out", {}).items():
+            aspects[entry["op"], why][ASPECTS.get(aspect, aspect)] = None
+    ops = defaultdict(list)
+    for (op, why), names in aspects.items():
+        ops[", ".join(names), why].append(op)
+    return [(names, *key) for key, names in ops.items()]
+
+
+def guards(run: Run) -> list[dict[str, Any]]:
+    """Each guard once, with the `ops` that it acts in. One that is blamed for a fault is no design."""
+    blames = (cell.fields["blame"] for cell in run if "blame" in cell.fields and cell.verdict != "clamped")
+    blamed = {(place(blame), blame["mechanism"]) for blame in blames}
+    found: dict[tuple[str, str], dict[str, Any]] = {}
+    for entry in run.fields["ranges"]:
+        for guard in entry.get("guards", ()):
+            if (key := (place(guard), guard["kind"])) not in blamed:
+                found.setdefault(key, guard | {"ops": {}})["ops"][entry["op"]] = None
+    return list(found.values())
+
+
+def assignments(inputs: Mapping[str, Any]) -> str:
+    return ", ".join(f"{name} = {exact(data)}" for name, data in inputs.items())
+
+
+def evidence(fields: Mapping[str, Any]) -> list[tuple[str, str]]:
+    """The input that shows a fault, what came back and what should have, each with its label."""
+    inputs, batch = fields.get("inputs"), [row for row in fields.get("batch", ()) if isinstance(row, Mapping)]
+    lines = [("at", assignments(inputs))] if isinstance(inputs, Mapping) else []
+    others = [assignments(row) for index, row in enumerate(batch) if index != fields["row"]]
+    got, right = ([exact(fields[key])] if key in fields else [] for key in ("got", "right"))
+    if fields.get("symptom") == "jump":  # neither side is the right one
+        return lines + list(zip(("got", "next to it, at", "got"), got + others + right, strict=False))
+    lines += [("with the row", row) for row in others] + [("got", text) for text in got]
+    return lines + [("right", text) for text in right if fields.get("aspect") != "output"]
+
+
 def cause_lines(fields: Mapping[str, Any]) -> Iterator[str]:
     """A finding's line at fault and its tested repair, as plain text."""
     if blame := fields.get("blame"):
@@ -127,10 +181,18 @@ def cause_lines(fields: Mapping[str, Any]) -> Iterator[str]:
         yield f"{blame['mechanism']}: {blame['why']}"
     if repair := fields.get("repair"):
         yield f"repair at {place(repair)}: replace {' '.join(repair['old'].split())} with {repair['new']}"
-        before = repair["error_before"]
-        was = f"a relative error of {before:.2g}" if before is not None and math.isfinite(before) else "NaN or infinity"
-        yield f"tested: {was} becomes a relative error of {repair['error_after']:.2g}"
+        yield f"tested: {repair_effect(repair)}"
         yield from (f"It needs:\n{repair['helper']}".splitlines() if "helper" in repair else ())
+
+
+def repair_effect(repair: Mapping[str, Any]) -> str:
+    before, after = repair["error_before"], f"{repair['error_after']:.2g}"
+    if before is not None and math.isfinite(before):
+        effect = f"the relative error falls from {before:.2g} to {after}"
+    else:
+        effect = f"NaN or infinity becomes a relative error of {after}"
+    is_partial = repair.get("mends", 0) < repair.get("of", 0)
+    return effect + (f"; it mends {repair['mends']} of {repair['of']} regions" if is_partial else "")
 
 
 def place(entry: Mapping[str, Any]) -> str:

@@ -1,4 +1,4 @@
-"""A run as one self-contained page: no script, and nothing fetched."""
+"""A run as one self-contained page: it fetches nothing, and reads whole without its script."""
 
 import importlib
 

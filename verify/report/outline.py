@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from verify.names import counted, numerical_order
@@ -20,9 +20,17 @@ FORMS = {
 
 @dataclass(frozen=True)
 class Statement:
+    """`text` states it, and `repair` its corrected form. Both come from its source's `statements.md`."""
+
     key: str
     name: str
     results: list[Result]
+    text: str = ""
+    repair: str = ""
+
+    @property
+    def gist(self) -> str:
+        return self.text or str(self.results[0]["statement"] or self.results[0]["title"])
 
     def having(self, form: str, *labels: str) -> list[Result]:
         return [result for result in self.results if result["form"] == form and label(result) in labels]
@@ -59,6 +67,8 @@ class Statement:
         if any(result["form"] != "violation" for result in decided):
             if self.having("violation", *KERNEL_VERDICTS) and self.name.lower().startswith("assumption"):
                 return "proved", "Examples both ways"
+            if all(result["form"] != "instance" for result in decided) and self.repairs:
+                return "proved", "Checked as repaired"
             return "proved", f"Checked on {counted(sum(r['form'] != 'violation' for r in decided), 'instance')}"
         if any(result.verdict == "supported" for result in self.results):
             return "supported", "Supported by sampling"
@@ -70,6 +80,7 @@ class Source:
     key: str
     name: str
     statements: list[Statement]
+    text: str = ""
 
 
 def _split_source(result: Result) -> tuple[str, str]:
@@ -88,7 +99,12 @@ def _reading_order(result: Result) -> tuple[int, bool]:
     return list(FORMS).index(result["form"]), result.verdict not in KERNEL_VERDICTS
 
 
-def outline(results: Iterable[Result]) -> list[Source]:
+def _statement(path: str, results: list[Result], words: Mapping[str, str]) -> Statement:
+    name = words.get("name") or _commonest((_split_source(result)[1] for result in results), path.rpartition("/")[2])
+    return Statement(path, name, sorted(results, key=_reading_order), words.get("text", ""), words.get("repair", ""))
+
+
+def outline(results: Iterable[Result], wording: Mapping[str, Mapping[str, str]] | None = None) -> list[Source]:
     """An id's first folder is its source and its second its statement. Within one, the printed form comes first."""
     grouped: dict[str, dict[str, list[Result]]] = {}
     for result in sorted(results, key=lambda result: numerical_order(result.id)):
@@ -97,16 +113,14 @@ def outline(results: Iterable[Result]) -> list[Source]:
         named = not parts[2:] and _split_source(result)[1]
         statement = "/".join([*parts[:-1], named] if named else parts[:2])
         grouped.setdefault(parts[0] if parts[1:] else "", {}).setdefault(statement, []).append(result)
-    sources = []
+    sources, wording = [], wording or {}
     for key, groups in grouped.items():
-        statements = [
-            Statement(
-                path,
-                _commonest((_split_source(result)[1] for result in group), path.rpartition("/")[2]),
-                sorted(group, key=_reading_order),
-            )
-            for path, group in groups.items()
-        ]
+        statements = [_statement(path, group, wording.get(path, {})) for path, group in groups.items()]
         works = {_split_source(result)[0] for group in groups.values() for result in group}
-        sources.append(Source(key, works.pop() if len(works) == 1 and "" not in works else key or "Cases", statements))
-    return sorted(sources, key=lambda source: -len(source.statements))
+        words = wording.get(key, {})
+        name = words.get("name") or (works.pop() if len(works) == 1 and "" not in works else key or "Cases")
+        sources.append(Source(key, name, statements, words.get("text", "")))
+    return sorted(
+        sources,
+        key=lambda source: (not any(each.counterexamples for each in source.statements), -len(source.statements)),
+    )

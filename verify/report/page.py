@@ -1,15 +1,19 @@
 """Filling a template. Every page extends `templates/base.html`, and may use the macros of `parts.html`."""
 
+import base64
+import hashlib
 import shlex
 from collections.abc import Mapping
+from importlib.resources import files
 from typing import TYPE_CHECKING, Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
 
 from verify import names
 from verify.report import words
 from verify.report.collision import collision
-from verify.report.typeset import Typesetter
+from verify.report.typeset import Typesetter, code_spans
 from verify.results import Result, Run
 
 if TYPE_CHECKING:
@@ -54,6 +58,12 @@ class _Anchors:
         return self._given[kind, name]
 
 
+def _script() -> dict[str, str]:
+    """The one script of every page, and the hash by which the page's policy lets no other run."""
+    source = files("verify.report").joinpath("templates/page.js").read_text(encoding="utf-8")
+    return {"source": Markup(source), "hash": base64.b64encode(hashlib.sha256(source.encode()).digest()).decode()}
+
+
 def fill(template: str, run: Run, **context: Any) -> str:
     """All values are escaped. Only the filters `tex` and `paragraphs` give a dollar sign any meaning."""
     environment = Environment(
@@ -64,15 +74,17 @@ def fill(template: str, run: Run, **context: Any) -> str:
         lstrip_blocks=True,
     )
     typesetter = Typesetter()
-    environment.globals.update(run=run, words=words, glyphs=typesetter.definitions)
+    environment.globals.update(run=run, words=words, glyphs=typesetter.definitions, script=_script())
     environment.filters.update(
         anchor=_Anchors(),
+        code_spans=code_spans,
         collision=collision,
         counted=names.counted,
         draw=drawn,
         other_fields=_other_fields,
         paragraphs=typesetter.paragraphs,
         quoted=shlex.quote,
+        slug=names.slug,
         shortened=names.shortened,
         shown=words.shown,
         tex=typesetter.line,

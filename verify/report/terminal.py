@@ -48,7 +48,10 @@ def _listed(results: Sequence[Result]) -> Iterator[Text]:
 
 
 def _cases(run: Run) -> Iterator[Text]:
-    false = [statement for source in outline(run) for statement in source.statements if statement.counterexamples]
+    wording = run.fields.get("wording", {})
+    false = [
+        statement for source in outline(run, wording) for statement in source.statements if statement.counterexamples
+    ]
     surprises = list(filter(words.is_surprise, run))
     if false:
         yield Text("False as printed:", "bold")
@@ -56,6 +59,8 @@ def _cases(run: Run) -> Iterator[Text]:
         title = statement.counterexamples[0]["title"]
         yield Text.assemble("  ", _plain(statement.name, 60), ": ", _plain(title, 120))
     yield _tally(run.results, "case")
+    if on_purpose := sum(result.verdict == "refuted" and result["form"] == "violation" for result in run):
+        yield Text(f"Refuted on purpose, to show why an assumption is needed: {counted(on_purpose, 'case')}.", "dim")
     if not surprises:
         yield Text("Every verdict is the expected one.", "bold green")
         return

@@ -49,6 +49,12 @@ def _is_shallow(tex: str) -> bool:
     return True
 
 
+def code_spans(text: str) -> Markup:
+    """Escaped, with `code` marked up. A dollar sign means nothing here."""
+    parts = re.split("`([^`]+)`", text)
+    return Markup().join(Markup("<code>{}</code>").format(part) if i % 2 else part for i, part in enumerate(parts))
+
+
 class Typesetter:
     """Sets the formulas of one page. Each glyph is defined once, by `definitions`, and used wherever it occurs."""
 
@@ -93,7 +99,9 @@ class Typesetter:
             if match["code"]:
                 piece = Markup("<code>{}</code>").format(match["code"])
             elif picture := self.formula(match["tex"]):
-                piece = Markup('<span class="whole">{}{}</span>').format(picture, match["stop"])
+                # The source is there unseen, so that copying and searching find it.
+                whole = Markup('<span class="whole">{}<span class="unseen" aria-hidden="true">${}$</span>{}</span>')
+                piece = whole.format(picture, match["tex"], match["stop"])
             else:
                 continue
             pieces += [text[end : match.start()], piece]

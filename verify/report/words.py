@@ -1,5 +1,6 @@
 """How verdicts, numbers and commands are worded, the same on the page, in the terminal and in JUnit."""
 
+import os
 import re
 import shlex
 from collections import Counter
@@ -171,3 +172,17 @@ def command_line(run: Run, result: Result | None = None) -> str:
         words = [*words[: 3 if words[1:2] == ["--cases"] else 1], "--only", result.id]
     seed = ["--seed", str(run.seed)] if run.seed else []
     return shlex.join(["python", "-m", "verify", *words, *seed])
+
+
+def has_command(run: Run) -> bool:
+    """Whether `command_line` repeats the run. It cannot name Python objects, or runs that were never saved."""
+    if run.command[0] in ("audit", "replay") and run.fields.get("target", {}).get("adapter", "") is None:
+        return False
+    is_unsaved = run.command[0] in ("compare", "replay") and "RUN" in run.command
+    return not is_unsaved and not run.fields.get("python_objects")
+
+
+def working_folder(run: Run) -> str:
+    """The folder from which the run's commands work. Empty if they name no file or module, and work from any."""
+    names_a_file = any(":" in word or os.path.exists(word) for word in run.command[1:] if not os.path.isabs(word))
+    return os.getcwd() if names_a_file or run.command[0] == "audit" else ""

@@ -197,7 +197,7 @@ def _common_regions(dtype: Dtype) -> list[Region]:
         *tangent_regions(dtype, longest=8 if dtype.name == "float16" else 30),
         Region("special-tangent", themes.TIES, "tangents of rank one, or with equal angles", special, ("tangent",)),
         *scale_regions(dtype, "matrices", ("ambient",)),
-        Region("axes", themes.ZERO, "columns along the coordinate axes", {"axes": True}),
+        Region("axes", themes.AXES, "columns along the coordinate axes", {"axes": True}),
         Region("one-column", themes.SHAPE, "a single column", sizes=(2, 7), effort=0.5),
         Region("high-dimension", themes.SHAPE, "16×4 matrices", sizes=(16,), effort=0.4),
     ]
@@ -209,7 +209,9 @@ def frame_regions(dtype: Dtype) -> list[Region]:
     return [
         Region("typical", themes.ORDINARY, "moderate tangents", typical, sizes=(4, 3, 5)),
         Region("bands", themes.BAND, "every band of lengths", bands, effort=2),
-        Region("within", themes.ZERO, "tangents that turn a frame within its span", {"across": "none"}, ("tangent",)),
+        Region(
+            "within", themes.STRUCTURED, "tangents that turn a frame within its span", {"across": "none"}, ("tangent",)
+        ),
         *_common_regions(dtype),
         Region("square", themes.SHAPE, "6×6 orthogonal matrices", sizes=(6,), effort=0.4),
     ]
@@ -225,7 +227,7 @@ def subspace_regions(dtype: Dtype) -> list[Region]:
         Region("bands", themes.BAND, "every band of angles", bands, effort=2),
         Region(
             "coincident",
-            themes.ZERO,
+            themes.COINCIDENT,
             "one subspace, in the same basis or another",
             {"angle": 0.0, "same_basis": either},
             pair,
@@ -260,7 +262,7 @@ def matrix_regions(dtype: Dtype) -> list[Region]:
         Region("ill-conditioned", themes.CONDITION, "condition numbers up to eps^-0.7", conditioned, effort=2),
         Region("rank-deficient", themes.DEGENERATE, "dependent columns, down to the zero matrix", deficient, projected),
         *scale_regions(dtype, "matrices"),
-        Region("axes", themes.ZERO, "columns along the coordinate axes", {"axes": True}),
+        Region("axes", themes.AXES, "columns along the coordinate axes", {"axes": True}),
         Region("shapes", themes.SHAPE, "one column, a square, and 16×4", needs=("tall",), sizes=(7, 6, 16), effort=0.6),
     ]
 

@@ -221,7 +221,7 @@ def regions(dtype: Dtype) -> list[Region]:
         Region("boundary", themes.FAR, "radii out to the last ulps", {"radius": Linear(1, edge), "ratio": 1}, effort=2),
         Region("one-far", themes.FAR, "the first point far out", {"radius": far}, pair),
         Region("other-far", themes.FAR, "the second point far out", {"radius2": far}, pair),
-        Region("coincident", themes.ZERO, "equal points", {"separation": 0.0, "radius": (0.1, 0.6 * edge)}, pair),
+        Region("coincident", themes.COINCIDENT, "equal points", {"separation": 0.0, "radius": (0.1, 0.6 * edge)}, pair),
         Region(
             "nearby", themes.SMALL, "points down to an ulp apart", {"separation": (dtype.eps, 0.1)}, pair, effort=1.5
         ),
@@ -229,7 +229,7 @@ def regions(dtype: Dtype) -> list[Region]:
         Region("collinear", themes.FAR, "all on one line through the origin", line, ("other", "tangent")),
         *tangent_regions(dtype, longest=8 if narrow else 40),
         *weight_regions(dtype, radius=(1, 0.6 * edge), bias=(0.1, 0.4 * edge)),
-        Region("axes", themes.ZERO, "vectors along the coordinate axes", {"axes": True}),
+        Region("axes", themes.AXES, "vectors along the coordinate axes", {"axes": True}),
         Region("flat", themes.CURVATURE, "curvature near 0, with points of norm near 1", flat),
         Region("low-curvature", themes.CURVATURE, "a very large ball", {"curvature": (1e-2 if narrow else 1e-8, 0.2)}),
         Region("high-curvature", themes.CURVATURE, "a very small ball", {"curvature": (5, 50 if narrow else 1e4)}),

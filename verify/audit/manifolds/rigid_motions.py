@@ -164,7 +164,10 @@ def similarity_regions(dtype: Dtype) -> list[Region]:
         replace(typical, spans={**typical.spans, "log_scale": [(0.2, 1), (-0.2, -1)]}),
         *others,
         Region(
-            "unit-scale", themes.ZERO, "a scale of exactly 1", {"log_scale": 0.0, "angle": [0.0, *tiny, (0.4, 2.4)]}
+            "unit-scale",
+            themes.STRUCTURED,
+            "a scale of exactly 1",
+            {"log_scale": 0.0, "angle": [0.0, *tiny, (0.4, 2.4)]},
         ),
         Region("tiny-log-scale", themes.SMALL, "scales very near 1", near_one, effort=2),
         Region("both-tiny", themes.SMALL, "tiny angles with scales very near 1", {**near_one, "angle": tiny}, effort=3),

@@ -187,14 +187,14 @@ def regions(dtype: Dtype) -> list[Region]:
     turns = {"angle": [(3.2, 100), (3.2, 100), 2 * math.pi]}
     return [
         Region("typical", themes.ORDINARY, "moderate angles", typical, sizes=(3,)),
-        Region("identity", themes.ZERO, "no rotation", {"angle": 0.0, "sign": 1}, effort=0.4),
+        Region("identity", themes.IDENTITY, "no rotation", {"angle": 0.0, "sign": 1}, effort=0.4),
         Region("tiny", themes.SMALL, "very small angles", {"angle": tiny, "sign": 1}, effort=2),
         Region("bands", themes.BAND, "every band of angles", {"angle": Linear(0.05, 3.1)}, effort=2),
         Region("quarter-turn", themes.SPECIAL, "a quarter or a third of a turn", quarter),
         Region("cut-locus", themes.CUT, "angles near π", {"gap": (dtype.eps, 0.1), "axes": any_axis}, effort=1.5),
         Region("half-turn", themes.CUT, "the angle π; orthogonal quaternions", {"gap": 0.0, "axes": any_axis}),
         Region("many-turns", themes.FAR, "angles up to 100", turns, ("vector", "twist")),
-        Region("axes", themes.ZERO, "rotations about a coordinate axis", {"axes": True}),
+        Region("axes", themes.AXES, "rotations about a coordinate axis", {"axes": True}),
         Region("diagonals", themes.SPECIAL, "rotations about or next to an axis or a diagonal", near_axes(dtype)),
         Region(
             "cube",

@@ -126,8 +126,8 @@ def regions(dtype: Dtype) -> list[Region]:
         Region("repeated", themes.TIES, "a repeated eigenvalue", {"gap": 0.0, "diagonal": either}),
         Region("clustered", themes.TIES, "eigenvalues down to an ulp apart", clustered),
         Region("proportional", themes.TIES, "one matrix a multiple of the other", {"multiple": [2.0, 0.3]}, pair),
-        Region("commuting", themes.ZERO, "matrices that commute", {"commuting": True, "diagonal": either}, pair),
-        Region("coincident", themes.ZERO, "equal matrices", {"separation": 0.0}, pair),
+        Region("commuting", themes.STRUCTURED, "matrices that commute", {"commuting": True, "diagonal": either}, pair),
+        Region("coincident", themes.COINCIDENT, "equal matrices", {"separation": 0.0}, pair),
         Region("nearby", themes.SMALL, "matrices down to an ulp apart", {"separation": (dtype.eps, 0.1)}, pair),
         Region("ill-conditioned", themes.CONDITION, "condition numbers up to eps^-0.7", conditioned, effort=2),
         Region(

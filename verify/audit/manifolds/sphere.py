@@ -100,7 +100,7 @@ def regions(dtype: Dtype) -> list[Region]:
     return [
         Region("typical", themes.ORDINARY, "moderate angles and tangents", typical, sizes=(3, 4, 5)),
         Region("bands", themes.BAND, "every band of angles", bands, effort=3),
-        Region("coincident", themes.ZERO, "equal points", {"angle": 0.0, "axes": either}, pair),
+        Region("coincident", themes.COINCIDENT, "equal points", {"angle": 0.0, "axes": either}, pair),
         Region(
             "nearby", themes.SMALL, "points down to an ulp apart", {"angle": close, "axes": either}, pair, effort=1.5
         ),
@@ -108,7 +108,7 @@ def regions(dtype: Dtype) -> list[Region]:
         Region("antipodal", themes.CUT, "antipodal points", {"gap": 0.0, "axes": either}, pair, effort=0.5),
         *tangent_regions(dtype, longest=100),
         Region("half-turn", themes.CUT, "tangents that reach the antipode or come back", turns, ("tangent",)),
-        Region("axes", themes.ZERO, "vectors along the coordinate axes", {"axes": True}),
+        Region("axes", themes.AXES, "vectors along the coordinate axes", {"axes": True}),
         Region("diagonals", themes.SPECIAL, "vectors along or next to an axis or a diagonal", near_axes(dtype)),
         ENDPOINTS,
         Region("one-dimension", themes.SHAPE, "the circle", sizes=(2,), effort=0.5),

@@ -111,7 +111,7 @@ def regions(dtype: Dtype) -> list[Region]:
         Region("origin", themes.ZERO, "the origin", {"radius": 0.0, "radius2": [0.0, 0.7, 1.2]}, effort=0.7),
         Region("tiny", themes.SMALL, "every point very near the origin", {"radius": small, "ratio": (0.3, 3)}),
         Region("bands", themes.BAND, "every band of moderate norms", bands, effort=2),
-        Region("coincident", themes.ZERO, "equal points", {"separation": 0.0}, pair, effort=0.7),
+        Region("coincident", themes.COINCIDENT, "equal points", {"separation": 0.0}, pair, effort=0.7),
         Region("nearby", themes.SMALL, "points down to an ulp apart", {"separation": (dtype.eps, 0.1)}, pair),
         *tangent_regions(dtype, longest=8),
         Region("flat", themes.CURVATURE, "k = 0", {"curvature": 0.0, "euclidean": True}, effort=0.7),
@@ -124,7 +124,7 @@ def regions(dtype: Dtype) -> list[Region]:
         Region("antipodal", themes.CUT, "k = 1, at antipodal points", antipodal, pair, effort=0.7),
         Region("low-curvature", themes.CURVATURE, "a very large ball or sphere", {"curvature": low}),
         Region("high-curvature", themes.CURVATURE, "a very small ball or sphere", {"curvature": high}),
-        Region("axes", themes.ZERO, "vectors along the coordinate axes", {"axes": True}, effort=0.7),
+        Region("axes", themes.AXES, "vectors along the coordinate axes", {"axes": True}, effort=0.7),
         Region("one-dimension", themes.SHAPE, "dimension 1", sizes=(1,), effort=0.5),
         Region("high-dimension", themes.SHAPE, "dimensions 16 and 64", sizes=(16, 64), effort=0.4),
     ]

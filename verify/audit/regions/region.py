@@ -123,7 +123,9 @@ def weight_regions(dtype: Dtype, **large: Any) -> list[Region]:
         Region("zero-weight", themes.ZERO, "weights that are all zero", {"weight": 0.0, "bias": [0.0, 0.5]}, needs),
         Region("small-weight", themes.SMALL, "tiny weights and biases", {"weight": small, "bias": small}, needs),
         Region("large-weight", themes.FAR, "weights up to 30", {"weight": (2, 30), **large}, needs),
-        Region("special-weight", themes.ZERO, "the identity, repeated rows or a zero row", structured, ("weight",)),
+        Region(
+            "special-weight", themes.STRUCTURED, "the identity, repeated rows or a zero row", structured, ("weight",)
+        ),
     ]
 
 
@@ -157,4 +159,4 @@ def scale_regions(dtype: Dtype, things: str, needs: tuple[str, ...] = ()) -> lis
     ]
 
 
-ENDPOINTS = Region("endpoints", themes.ZERO, "t at 0 and 1, and beyond", {"time": [0.0, 1.0, 1.5]}, ("time",))
+ENDPOINTS = Region("endpoints", themes.ENDS, "t at 0 and 1, and beyond", {"time": [0.0, 1.0, 1.5]}, ("time",))

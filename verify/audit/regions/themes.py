@@ -1,7 +1,12 @@
 """What the inputs of a region have in common. Findings are grouped by it."""
 
 ORDINARY = "on ordinary inputs"
-ZERO = "at zero and at equal points"
+ZERO = "at zero"
+IDENTITY = "at the identity"
+COINCIDENT = "at equal points"
+AXES = "along the coordinate axes"
+STRUCTURED = "on inputs with special structure"
+ENDS = "at and beyond the ends of a geodesic"
 SMALL = "at small norms and distances"
 FAR = "far from the origin"
 SCALE = "at very small or large scales"

@@ -3,8 +3,9 @@
 from typing import Any
 
 from verify.names import counted, printable, shortened
-from verify.report.audit_digest import cause_lines, exact
-from verify.results import Result, Run
+from verify.report.audit_digest import cause_lines, evidence
+from verify.report.faults import Fault, gather
+from verify.results import Run
 from verify.runner.commands.audit import Adapter, run_audit
 
 MAX_SHOWN = 5
@@ -12,11 +13,11 @@ MAX_SHOWN = 5
 NUMERIC = {"value", "gradient", "hessian", "round-trip", "log-det", "output"}
 
 
-def _account(cell: Result) -> str:
+def _account(fault: Fault) -> str:
+    cell = fault.worst
     lines = [f"{cell.id} is {cell.verdict}. {cell.reason}"]
-    lines += [f"{name} = {shortened(exact(data), 200)}" for name, data in cell.fields.get("inputs", {}).items()]
-    lines += [f"{key}: {shortened(exact(cell[key]), 200)}" for key in ("got", "right") if key in cell.fields]
-    return "\n    ".join([*lines, *cause_lines(cell.fields)])
+    lines += [f"{label:5} {shortened(text, 300)}" for label, text in evidence(cell.fields)]
+    return "\n    ".join([*lines, *cause_lines(fault.remedy)])
 
 
 def assert_accurate(target: Adapter, inputs: Any = None, **options: Any) -> Run:
@@ -28,10 +29,9 @@ def assert_accurate(target: Adapter, inputs: Any = None, **options: Any) -> Run:
     run = run_audit(target, inputs=inputs, **options)
     failing = [cell for cell in run if "fails" in cell.fields]
     if failing:
-        findings = [cell for cell in failing if cell.fields.get("finding", cell.id) == cell.id] or failing
-        findings.sort(key=lambda cell: -cell.fields.get("harm", 0))
+        faults = gather(run, failing) + [Fault([cell]) for cell in failing if "finding" not in cell.fields]
         heading = f"{counted(len(failing), 'cell')} of {len(run)} failed:"
-        raise AssertionError(printable("\n  ".join([heading, *map(_account, findings[:MAX_SHOWN])])))
+        raise AssertionError(printable("\n  ".join([heading, *map(_account, faults[:MAX_SHOWN])])))
     numeric = [cell for cell in run if cell["aspect"] in NUMERIC]
     if numeric and all(cell.verdict == "skipped" for cell in numeric):
         raise AssertionError(printable(f"no value was judged. {numeric[0].reason}"))

@@ -10,6 +10,7 @@ from typing import Any
 from verify.results import Proposal, Run
 from verify.runner.cases import bundled, find_cases, read_cases
 from verify.runner.session import Session, Task
+from verify.runner.wording import read_wording
 
 
 def _propose(id: str, search: Callable[[int], Proposal], seed: int) -> list[Proposal]:
@@ -25,6 +26,7 @@ def run_all(cases: str | PathLike[str] | None = None, only: str | Iterable[str] 
     patterns = [only] if isinstance(only, str) else list(only or ())
     place = bundled() if cases is None else Path(cases).expanduser()
     selected = read_cases(place, patterns)
+    wording = read_wording(place, [case.id for case in selected])
     command = ["all"] if cases is None else ["all", "--cases", str(cases)]
     for pattern in patterns:
         command += ["--only", pattern]
@@ -35,7 +37,6 @@ def run_all(cases: str | PathLike[str] | None = None, only: str | Iterable[str] 
             for case in selected
         ]
         results = session.decide(tasks, stop_on_bad_input=False)
-        return session.finish(
-            replace(result, fields={**result.fields, **case.about})
-            for case, result in zip(selected, results, strict=True)
-        )
+        pairs = zip(selected, results, strict=True)
+        described = [replace(result, fields={**result.fields, **case.about}) for case, result in pairs]
+        return session.finish(described, fields={"wording": wording} if wording else None)
