@@ -23,6 +23,7 @@ from verify.kernel.numbers import dyadic
 from verify.kernel.spaces.claims import INJECTIVE_ON
 from verify.kernel.spaces.sets import Space
 from verify.kernel.switches.sweep import Sweep, values_on
+from verify.maps import forward
 from verify.maps.agreement import spread_over
 from verify.maps.crossings import Crossings, crossings
 from verify.maps.graph import Graph, to_fmpq
@@ -88,10 +89,19 @@ def _jump_at(graph: Map, place: tuple[int, int], near: Floats, along: Floats) ->
     edge = (first + fmpq(1, 2)).floor() if graph.layers[place[0] - 1].op == "floor" else 0
     distance = (edge - first) / (second - first) / 2**55 if first != second else fmpq(0)
     x, y = (_moved(point, direction, distance + side * BESIDE) for side in (-1, 1))
-    ends = list(zip(_at(graph, x), _at(graph, y), strict=True))
-    size = _floats([b - a for a, b in ends])
-    level = [dyadic(arb((a + b) / 2).mid()) for a, b in ends]
-    return Jump(place[0], x, y, along, size, level) if np.abs(size).max() > LEAST_JUMP else None
+    for start in [x, *[point] * (first == edge)]:  # a switch on equality changes at one point alone
+        ends = list(zip(_at(graph, start), _at(graph, y), strict=True))
+        size = _floats([b - a for a, b in ends])
+        if np.abs(size).max() > LEAST_JUMP:
+            return Jump(place[0], start, y, along, size, [dyadic(arb((a + b) / 2).mid()) for a, b in ends])
+    return None
+
+
+def _at_thresholds(graph: Map) -> Floats:
+    """Points whose coordinates all equal a number that is subtracted somewhere, and so may be compared with one."""
+    biases = [forward.floats(layer["bias"])[:4] for layer in graph.layers if layer.op == "scale"]
+    numbers = np.unique(-np.concatenate([[0.0], *biases]))[:MOST_CROSSINGS]
+    return np.repeat(numbers[:, None], graph.inputs, axis=1)
 
 
 class Faults:
@@ -104,7 +114,8 @@ class Faults:
         self.low, self.high = np.array([(to_float(side.low), to_float(side.high)) for side in self.box]).T
         self.rng = np.random.default_rng(seed)
         self.points = spread_over(self.box, graph.inputs)
-        self.crossings: Crossings = crossings(self.head.exact, self.points, MOST_CROSSINGS, HALVINGS)
+        starts = np.vstack([np.clip(_at_thresholds(self.head.exact), self.low, self.high), self.points])
+        self.crossings: Crossings = crossings(self.head.exact, starts, MOST_CROSSINGS, HALVINGS)
 
     def accepted(self, found: Finding) -> Finding | None:
         return (
@@ -114,14 +125,19 @@ class Faults:
         )
 
     def jumps(self, graph: Graph) -> Iterator[Jump]:
-        """Those of the head, or of the whole graph, which numbers its values alike. The largest are looked at first."""
+        """Those of the head, or of the whole graph, which numbers its values alike. Those that floats show come first."""
         places, before, after, along = self.crossings
         if not places:
             return
         sizes = np.abs(graph.evaluate(after + 1e-13 * along) - graph.evaluate(before - 1e-13 * along)).max(axis=1)
         numbers = [0, *self.graph.exact.needed(0, self.stop)] if graph is self.graph else range(self.stop + 1)
-        for k in np.argsort(-np.nan_to_num(sizes))[: max(EXACT_WORK // (20 * total_work(graph.exact)), 3)]:
-            if found := _jump_at(graph.exact, (numbers[places[k][0]], places[k][1]), before[k], along[k]):
+        for k in np.lexsort((np.abs(before).max(axis=1), ~(sizes > 1e-11)))[
+            : max(EXACT_WORK // (40 * total_work(graph.exact)), 3)
+        ]:
+            place = numbers[places[k][0]], places[k][1]
+            if found := _jump_at(graph.exact, place, before[k], along[k]) or _jump_at(
+                graph.exact, place, after[k], along[k]
+            ):
                 yield found
 
     def discontinuity(self) -> Finding | None:

@@ -1,7 +1,7 @@
 """Proofs about a map with switches, stage by stage: a stage with a switch must be triangular, or settle."""
 
 from collections.abc import Iterator
-from itertools import groupby, pairwise
+from itertools import accumulate, groupby, pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -51,6 +51,9 @@ class Triangular(NamedTuple):
 def stops(graph: Graph) -> list[int]:
     """The ends of the stages: each stretch between cuts that has a switch, and each run of the others."""
     cuts = [value for value in graph.cuts() if graph.sizes[value] >= graph.inputs or value == len(graph.layers)]
+    # What a later cut narrows again, as a selection from a concatenation does, belongs to one stage with it.
+    narrowest = list(accumulate((graph.sizes[value] for value in reversed(cuts)), min))[::-1]
+    cuts = [value for value, size in zip(cuts, narrowest, strict=True) if graph.sizes[value] <= max(size, graph.inputs)]
     found: list[int] = []
     for has_switch, spans in groupby(pairwise(cuts), lambda span: _has_switch(graph.exact.part(*span))):
         ends = [stop for _, stop in spans]
@@ -145,17 +148,17 @@ def injection(graph: Graph, domain: Space, seed: int) -> Finding | Open:
     stages, steps = list[dict[str, Any]](), list[str]()
     for stop in stops(graph):
         part, failures = graph.part(start, stop), list[Stopped]()
-        for stated in _boxes(proper(box)) if part.is_switched else ():
+        found = None if part.is_switched else _plain_injection(part, proper(box), search)
+        for stated in () if found else _boxes(proper(box)):
             if isinstance(pieces := by_pieces(part, stated), Triangular):
                 stages.append({"stop": stop, "domain": spell(stated), **pieces.evidence})
                 box, reason = [image.values for image in pieces.images], pieces.reason
                 break
             failures.append(pieces)
         else:
-            found = _plain_injection(part, proper(box), search)
+            found = _plain_injection(part, proper(box), search) if part.is_switched else found
             if found is None:
-                failure = failures[0] if failures else Stopped("no rule proves this stage injective", len(part.layers))
-                return Open(stop, _whole_value(graph, start, stop, failure.value), str(failure))
+                return Open(stop, _whole_value(graph, start, stop, failures[0].value), str(failures[0]))
             stages.append({"stop": stop, "domain": spell(proper(box)), "proof": found.proof})
             after = attempt(Sweep(part.exact, box, Context()).finish)() or [LINE]
             box, reason = [side or LINE for side in after], found.reason

@@ -45,6 +45,7 @@ class Wiring:
         self.context.spend(self.graph.inputs**2 // 64)
         self.depends = [[1 << k for k in range(self.graph.inputs)]]
         self.formulas: dict[int, list[Expression]] = {}
+        self.sections: dict[int, Section] = {}
         options = (layer.widths[1] // layer.size for layer in self.graph.layers if layer.op == "choose")
         widths = (layer["width"] for layer in self.graph.layers if layer.op == "softmax")
         self.generators = min(32 + 6 * max([0, *options, *widths]), MAX_GENERATORS)
@@ -67,6 +68,11 @@ class Wiring:
             found.append(bits)
         self.depends.append(found)
         self.forget_constants(value)
+
+    def along(self, axis: int) -> "Section":
+        if axis not in self.sections:
+            self.sections[axis] = Section(self, axis)
+        return self.sections[axis]
 
     def forget_constants(self, value: int) -> None:
         for k in range(len(self.depends[value])):

@@ -6,7 +6,7 @@ to 1. One generator is the variable, which runs through one of `RANGES`. A sign 
 
 import math
 from collections.abc import Iterator, Sequence
-from functools import reduce
+from functools import partial, reduce
 from typing import NamedTuple
 
 from flint import fmpq, fmpq_mpoly
@@ -20,6 +20,7 @@ from verify.kernel.ratios import MAX_BITS, MAX_TERMS, Ratio, Ring
 from verify.kernel.rejection import require
 
 MAX_DEGREE = 48
+MAX_ENCLOSED_TERMS = 40  # of a longer ratio, the sign is quicker to find and about as telling
 HALF = fmpq(1, 2)
 
 UNIT = Interval(ZERO, ONE, False, False)
@@ -179,8 +180,10 @@ class Signs(Ring):
         """√a, if a is the square of a ratio whose sign is known."""
         if a.top.is_zero():
             return a
-        self.context.spend(100 + 50 * (len(a.top) + len(a.bottom)))
-        (above, tops), (below, bottoms) = a.top.factor(), a.bottom.factor()
+        if a.top.leading_coefficient() < 0 or any(degree % 2 for degree in a.top.degrees()):
+            return None
+        self.context.spend(1000 + 50 * (len(a.top) + len(a.bottom)))
+        (above, tops), (below, bottoms) = a.top.factor_squarefree(), a.bottom.factor_squarefree()
         size = abs(above / below)
         factors = [self.power(self.whole(f), int(k) // 2) for f, k in tops]
         factors += [self.power(self.whole(f), -(int(k) // 2)) for f, k in bottoms]
@@ -195,8 +198,8 @@ class Signs(Ring):
         total = self.constant(0)
         for index in self.moving(a):
             top = self.times(a.top.derivative(index), a.bottom) - self.times(a.top, a.bottom.derivative(index))
-            partial = self.ratio(top, self.times(a.bottom, a.bottom))
-            total = self.add(total, self.multiply(partial, self.atom_slope(index)) if index in self.atoms else partial)
+            rate = self.ratio(top, self.times(a.bottom, a.bottom))
+            total = self.add(total, self.multiply(rate, self.atom_slope(index)) if index in self.atoms else rate)
         return total
 
     def atom_slope(self, index: int) -> Ratio:
@@ -214,6 +217,8 @@ class Signs(Ring):
     # Signs
 
     def enclosure(self, a: Ratio) -> Interval:
+        if len(a.top) + len(a.bottom) > MAX_ENCLOSED_TERMS:
+            return self.sign(a)
         below = self.termwise(a.bottom)
         values = self.termwise(a.top) / below if is_strict(below) else LINE
         return values if is_strict(values) else values.intersection(self.sign(a))
@@ -238,7 +243,8 @@ class Signs(Ring):
         if self.moving(a) != [theta] or a.bottom.degrees()[theta] > 0 or a.top.degrees()[theta] > 2:
             return None
         powers = self.coefficients(a.top, theta)
-        first, last = (self.exact_root(self.ratio(end, a.bottom)) for end in (powers[0], sum(powers)))
+        first = self.exact_root(self.ratio(powers[0], a.bottom))
+        last = first and self.exact_root(self.ratio(sum(powers), a.bottom))
         if first is None or last is None:
             return None
         u = self.subtract(first, self.multiply(self.add(first, last), self.whole(self.polynomials.gen(theta))))
@@ -269,11 +275,11 @@ class Signs(Ring):
             for coefficients in (form.coeffs() for form in forms):
                 if coefficients and (min(coefficients) > 0 or max(coefficients) < 0):
                     yield POSITIVE if coefficients[0] > 0 else -POSITIVE
-        for index in used:
-            if self.variables.get(index, LINE) != LINE:
-                yield self.by_coefficients(polynomial, index)
-        if polynomial.total_degree() > 1:
-            yield self.by_factors(polynomial)
+        arguments = [partial(self.by_coefficients, polynomial, k) for k in used if self.variables.get(k, LINE) != LINE]
+        arguments += [partial(self.by_factors, polynomial)] if polynomial.total_degree() > 1 else []
+        is_curved = any(polynomial.degrees()[k] > 1 for k in self.variables)  # then its coefficients are long
+        for argument in reversed(arguments) if is_curved else arguments:
+            yield argument()
         for index in used:
             if index in self.exceeds and polynomial.degrees()[index] == 1:
                 yield from self.by_root(polynomial, index)
@@ -295,8 +301,10 @@ class Signs(Ring):
         return reduce(Interval.hull, signs) if signs else Interval.point(ZERO)
 
     def by_factors(self, polynomial: fmpq_mpoly) -> Interval:
-        self.context.spend(100 + 50 * len(polynomial))
-        content, factors = polynomial.factor()
+        self.context.spend(1000 + 50 * len(polynomial))
+        content, factors = polynomial.factor_squarefree()  # which is quicker, and often enough
+        if sum(count for _, count in factors) == 1:
+            content, factors = polynomial.factor()
         if sum(count for _, count in factors) == 1:
             return LINE
         powers = (apply("^", [self.polynomial_sign(f), Interval.point(fmpq(count))]) for f, count in factors)

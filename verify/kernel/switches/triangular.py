@@ -40,7 +40,7 @@ def _glue(wiring: Wiring, value: int, order: Sequence[int]) -> None:
     """Fill the gaps that the sweep left in a value, by showing that the pieces of each coordinate join up."""
     ranges = wiring.sweep.values[value]
     for k in [k for k, found in enumerate(ranges) if found is None]:
-        pieces = Section(wiring, _last_input(wiring, (value, k), order)).pieces((value, k), is_monotone=False)
+        pieces = wiring.along(_last_input(wiring, (value, k), order)).pieces((value, k), is_monotone=False)
         numbers = {piece.values.number for piece in pieces}
         ranges[k] = LINE if None in numbers else Interval(min(numbers), max(numbers))
     wiring.forget_constants(value)
@@ -73,7 +73,7 @@ def _far_end(section: Section, piece: Piece, outwards: int, is_closed: bool) -> 
 
 
 def _monotone_image(wiring: Wiring, output: Place, axis: int) -> Image:
-    section, side = Section(wiring, axis), wiring.sweep[0, axis] or LINE
+    section, side = wiring.along(axis), wiring.sweep[0, axis] or LINE
     pieces = section.pieces(output, is_monotone=True)
     if len({piece.direction for piece in pieces}) > 1:
         raise Stopped("the pieces do not run in one direction", output[0])

@@ -1,0 +1,44 @@
+"""Verdicts on generated torch functions with switches, against an independent brute force. It needs torch."""
+
+from collections import Counter
+from collections.abc import Iterator
+from fractions import Fraction
+from importlib.util import find_spec
+
+import verify
+from benchmarks._generated_switches import generate, is_continuous, is_one_to_one
+from benchmarks.harness import Ratio
+
+SAMPLES = 200
+
+
+def judge(seed: int) -> tuple[str, str]:
+    """The verdict on one map, and whether the brute force has it "confirmed", "unopposed" or "false".
+
+    A refutation must be right for the reason that it gives: a jump, or a collision.
+    """
+    sample = generate(seed)
+    answer = verify.check(sample.function(), "injective", sample.domain, input_shape=1 + sample.is_coupled)[0]
+    if answer.verdict == "proved":
+        agrees = is_continuous(sample) and is_one_to_one(sample)
+    elif answer.verdict != "refuted":
+        return answer.verdict, "unopposed"
+    elif witness := answer.fields.get("witness"):
+        x, y = (list(map(Fraction, witness[name])) for name in "xy")
+        agrees = x != y and x[:-1] == y[:-1] and sample.value(x[-1]) == sample.value(y[-1])
+    else:
+        agrees = not (is_continuous if "jump-no-injection" in answer.fields["rules"] else is_one_to_one)(sample)
+    return answer.verdict, "confirmed" if agrees else "false"
+
+
+def measure() -> Iterator[Ratio]:
+    work = f"{SAMPLES} generated maps with switches"
+    if find_spec("torch") is None:
+        yield Ratio(work, "not measured", 0, detail="torch is not installed")
+        return
+    verdicts, opinions = (Counter(column) for column in zip(*map(judge, range(SAMPLES)), strict=True))
+    decided = verdicts["proved"] + verdicts["refuted"]
+    detail = ", ".join(f"{count} {verdict}" for verdict, count in verdicts.most_common())
+    yield Ratio(f"{work}: decided", "all of them", decided / SAMPLES, must=0.85, detail=detail)
+    detail = f"of {decided}, the brute force confirms {opinions['confirmed']} and contradicts {opinions['false']}"
+    yield Ratio(f"{work}: false verdicts", "those decided", opinions["false"] / decided, 0, detail=detail, at_most=True)
