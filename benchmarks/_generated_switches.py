@@ -59,7 +59,7 @@ class Sample:
         if self.stray and x == self.stray[0]:
             return self.stray[1]
         passed = sum(x >= piece.x0 if self.is_right else x > piece.x0 for piece in self.pieces[1:])
-        return along(x, *self.pieces[passed])
+        return Fraction(along(x, *self.pieces[passed]))
 
     def function(self) -> Callable[["Tensor"], "Tensor"]:
         """The map in torch, for inputs of the type float64."""
@@ -104,7 +104,7 @@ def generate(seed: int) -> Sample:
     xs, ys, at = steps(-2), steps(19), rng.randint(1, count - 1)
     ends = [list(pair) for pair in pairwise(ys)]
     shifts = {"ulp up": ULP, "ulp down": -ULP, "jump up": Fraction(1, 4), "jump down": Fraction(-1, 16)}
-    ends[at:] = [[y + shifts.get(trap, 0) for y in pair] for pair in ends[at:]]
+    ends[at:] = [[y + shifts.get(trap, Fraction(0)) for y in pair] for pair in ends[at:]]
     if trap in ("turn", "flat"):
         ends[-1][1] = ends[-1][0] - Fraction(trap == "turn", 16)
     if trap == "shuffled":
@@ -114,7 +114,9 @@ def generate(seed: int) -> Sample:
         Piece(x0, x1, sign * y0, sign * y1, rng.choice(slopes), rng.choice(slopes))
         for (x0, x1), (y0, y1) in zip(pairwise(xs), ends, strict=True)
     )
-    stray = (xs[at], sign * (ys[at] + rng.choice([0, ULP, Fraction(1, 16)]))) if trap == "stray knot" else None
+    stray = (
+        (xs[at], sign * (ys[at] + rng.choice([Fraction(0), ULP, Fraction(1, 16)]))) if trap == "stray knot" else None
+    )
     return Sample(pieces, rng.random() < 0.5, stray, rng.choice(SPELLINGS), rng.random() < 0.3)
 
 

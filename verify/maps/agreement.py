@@ -132,7 +132,7 @@ def _beside_jumps(graph: Map, box: Sequence[Interval], affordable: int) -> Float
     found = crossings(graph, spread_over(box, graph.inputs, 2 * most), most, HALVINGS)
     offsets = BESIDE * np.maximum(np.abs(found.before).max(axis=1, keepdims=True), BESIDE) * found.along
     low, high = np.array([(to_float(side.low), to_float(side.high)) for side in box]).T
-    return np.clip(np.vstack([found.before - offsets, found.after + offsets]), low, high)
+    return np.asarray(np.clip(np.vstack([found.before - offsets, found.after + offsets]), low, high))
 
 
 def probes(graph: Map, box: Sequence[Interval]) -> Floats:

@@ -38,8 +38,8 @@ def crossings(graph: Map, points: Floats, most: int, halvings: int) -> Crossings
     listed = []
     for column, found in enumerate(outcomes.T):
         levels, firsts = np.unique(found, return_index=True)
-        firsts = sorted(firsts[np.isfinite(levels)].tolist())
-        listed += [(column, a, b) for a, b in pairwise(firsts[: most + 1])]
+        taken = sorted(firsts[np.isfinite(levels)].tolist())
+        listed += [(column, a, b) for a, b in pairwise(taken[: most + 1])]
     columns, firsts, seconds = (
         np.array([listed[k] for k in np.sort(rng.permutation(len(listed))[:most])], int).reshape(-1, 3).T
     )

@@ -10,7 +10,7 @@ from flint import ctx, fmpq
 
 from verify.kernel.claims import INJECTIVE
 from verify.kernel.core import MALFORMED, PRECISION, Context
-from verify.kernel.graph import Map, gather, head, read_any_map, read_sides
+from verify.kernel.graph import SWITCHES, Map, gather, head, read_sides, read_switched_map
 from verify.kernel.intervals import LINE, Interval
 from verify.kernel.layers.linear import Number, make_room
 from verify.kernel.layers.points import Pair, as_interval, as_number, pairs, read_point, value
@@ -18,6 +18,7 @@ from verify.kernel.numbers import rational
 from verify.kernel.rejection import Rejected, require
 from verify.kernel.spaces.sets import read_space
 from verify.kernel.spaces.subjects import read_point as read_point_of
+from verify.kernel.switches.sweep import values_on
 from verify.statements.table import Certificate, entries
 
 NUMBERS = ("bound", "floor")
@@ -26,6 +27,12 @@ FIGURES = ("witness", "near_collision", "shared_output", "probability", "risk", 
 PAIR_RULES = ("collision", "rounded-collision", "equal-images", "pair-in-the-space")
 # These hand the map, or its first layers, to their lemma. Unless they put a `part` in front, the inputs stay the same.
 SAME_INPUTS = ("collision-in-a-part", "faulty-homeomorphism", "merged-in-the-space")
+SAME_INPUTS_WITH_SWITCHES = (
+    "colliding-piece",
+    "switched-no-homeomorphism",
+    "settled-no-injection",
+    "settled-no-homeomorphism",
+)
 # A near collision is a rounding of a true one, so its outputs agree to many more digits than these.
 NEAR = fmpq(1, 10**4)
 NEAR_STEPS = 5_000_000
@@ -47,11 +54,29 @@ def _is_pair(shown: Mapping[str, Any], certified: Mapping[str, Any], context: Co
 def _subject(certificate: Certificate, context: Context) -> Map:
     """The map of which a witness is two inputs."""
     statement = certificate["statement"]
-    return read_any_map(statement["map"] if "map" in statement else statement["features"], context)
+    return read_switched_map(statement["map"] if "map" in statement else statement["features"], context)
+
+
+def _has_switch(graph: Map) -> bool:
+    return any(layer.op in SWITCHES for layer in graph.layers)
+
+
+def _at(graph: Map, point: Sequence[fmpq], context: Context) -> list[Interval]:
+    """The outputs at one point."""
+    if _has_switch(graph):
+        return values_on(graph, list(map(Interval.point, point)), context)
+    make_room(graph, 1, context)
+    values: list[list[Number]] = [list(point)]
+    for layer in graph.layers:
+        values.append([as_number(entry) for entry in value(layer, gather(layer, values), context)])
+    return list(map(as_interval, values[-1]))
 
 
 def _outputs(graph: Map, x: Sequence[fmpq], y: Sequence[fmpq], context: Context) -> list[Pair]:
     """The two inputs at the output, or at an earlier value where they have met for good."""
+    if _has_switch(graph):
+        ends = zip(_at(graph, x, context), _at(graph, y, context), strict=True)
+        return [Pair(as_number(a), as_number(b), b.low - a.low if a.is_point and b.is_point else None) for a, b in ends]
     make_room(graph, 4, context)
     values = [[Pair(a, b, b - a) for a, b in zip(x, y, strict=True)]]
     for number, layer in enumerate(graph.layers, 1):
@@ -71,9 +96,13 @@ def _uses_its_lemma(proof: Mapping[str, Any]) -> bool:
 def _collides(certificate: Certificate, witness: Mapping[str, Any], context: Context) -> bool:
     """The pair may lie deep in the evidence, in the coordinates of a lemma. So it is put to the stated map itself."""
     proof: Mapping[str, Any] = certificate
-    while proof["rule"] in SAME_INPUTS and proof["evidence"].get("part") is None and _uses_its_lemma(proof):
+    while proof["rule"] in SAME_INPUTS_WITH_SWITCHES or (
+        proof["rule"] in SAME_INPUTS and proof["evidence"].get("part") is None and _uses_its_lemma(proof)
+    ):
         proof = proof["evidence"]["proof"]
-    if proof["rule"] in PAIR_RULES:
+    if proof["rule"] in PAIR_RULES or (
+        proof["rule"] == "overlapping-pieces" and rational(proof["evidence"]["radius"]) == 0
+    ):
         return _is_pair(witness, proof["evidence"], context)
     graph, domain = _subject(certificate, context), certificate["statement"]["domain"]
     if isinstance(domain, Mapping):  # a named space: the two points lie in it, and then any box will do
@@ -121,13 +150,9 @@ def shared_output(fields: Mapping[str, Any], certificate: Certificate, sidecar: 
         return None
     context = Context(sidecar, NEAR_STEPS)
     with ctx.workprec(PRECISION), suppress(Rejected, *MALFORMED):
-        graph = _subject(certificate, context)
-        make_room(graph, 1, context)
-        values: list[list[Number]] = [[fmpq(*Fraction(entry).as_integer_ratio()) for entry in pair["x"]]]
-        for layer in graph.layers:
-            values.append([as_number(entry) for entry in value(layer, gather(layer, values), context)])
-        first = [_for_reading(as_interval(entry)) for entry in values[-1][:SHOWN_ENTRIES]]
-        return {"size": len(values[-1]), "values": first}
+        point = [fmpq(*Fraction(entry).as_integer_ratio()) for entry in pair["x"]]
+        outputs = _at(_subject(certificate, context), point, context)
+        return {"size": len(outputs), "values": list(map(_for_reading, outputs[:SHOWN_ENTRIES]))}
     return None
 
 

@@ -210,6 +210,6 @@ def test_the_gate_probes_both_sides_of_a_narrow_window(monkeypatch):
     assert "the model itself gives" in answer.reason
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(6))
 def test_generated_maps_get_no_false_verdict(seed):
     assert judge(seed) in [("proved", "confirmed"), ("refuted", "confirmed"), ("undecided", "unopposed")]

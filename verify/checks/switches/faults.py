@@ -125,7 +125,7 @@ class Faults:
         )
 
     def jumps(self, graph: Graph) -> Iterator[Jump]:
-        """Those of the head, or of the whole graph, which numbers its values alike. Those that floats show come first."""
+        """Those of the head, or of the whole graph. The ones that floats show come first."""
         places, before, after, along = self.crossings
         if not places:
             return
@@ -161,7 +161,7 @@ class Faults:
         steps = 1e-7 * np.maximum(np.abs(points), 1e-2)[:, None] * np.eye(points.shape[1])
         ahead, behind = (self.head.evaluate(points[:, None] + way * steps) for way in (1, -1))
         rises = (ahead - behind).reshape(*steps.shape[:2], -1) / (2 * steps.sum(axis=2, keepdims=True))
-        return np.nan_to_num(rises.swapaxes(1, 2), nan=0, posinf=0, neginf=0)
+        return np.asarray(np.nan_to_num(rises.swapaxes(1, 2), nan=0, posinf=0, neginf=0))
 
     def in_pieces(self) -> Floats:
         """Points of a moderate size, and some beside each crossing."""
@@ -169,7 +169,7 @@ class Faults:
         beside = [end + way * size * along for size in (1e-2, 1e-4) for end, way in ((before, -1), (after, 1))]
         points = np.vstack([self.points[np.abs(self.points).max(axis=1) < 100], *beside])
         points = points[((points > self.low) & (points < self.high)).all(axis=1)]
-        return points[np.isfinite(self.head.evaluate(points)).all(axis=1)] if len(points) else points
+        return np.asarray(points[np.isfinite(self.head.evaluate(points)).all(axis=1)] if len(points) else points)
 
     def within_pieces(self) -> Iterator[Finding | None]:
         """Where the Jacobian loses rank, the searches about continuous maps get a small box."""

@@ -49,7 +49,7 @@ def _when_settled(question: Question, plain: Settled, seed: int) -> list[Proposa
     by = first.certificate
     if by is None:
         return None
-    evidence = {"by_algebra": plain.by_algebra, "proof": proof(by["rule"], **by["evidence"])}
+    evidence: dict[str, object] = {"by_algebra": plain.by_algebra, "proof": proof(by["rule"], **by["evidence"])}
     if by["verdict"] == "refuted":
         evidence["defined"] = budget.attempt(images.into)(
             plain.graph, question.domain, Space.whole(plain.graph.outputs)

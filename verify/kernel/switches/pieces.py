@@ -23,7 +23,7 @@ from verify.kernel.expressions import (
     variable,
 )
 from verify.kernel.graph import LINEAR, MATRIX, Layer, outputs, work
-from verify.kernel.intervals import LINE, POSITIVE, ZERO, Infinity, Interval
+from verify.kernel.intervals import LINE, ONE, POSITIVE, ZERO, Infinity, Interval
 from verify.kernel.ratios import Ratio
 from verify.kernel.rejection import Rejected, require
 from verify.kernel.switches.signs import RANGES, UNIT, Signs, is_strict
@@ -93,7 +93,10 @@ class Wiring:
         def leaf(text: str) -> Expression:
             return read(place_of(layer, int(text[1:]) - 1)) if is_variable(text) else text
 
-        return bottom_up(self.formulas[value][k], leaf, lambda part, arguments: (part[0], *arguments))
+        def node(part: Expression, arguments: list[Expression]) -> Expression:
+            return part[0], *arguments
+
+        return bottom_up(self.formulas[value][k], leaf, node)
 
 
 def _row(layer: Layer, k: int) -> list[fmpq]:
@@ -104,9 +107,10 @@ def _row(layer: Layer, k: int) -> list[fmpq]:
 
 def _is_rational(layer: Layer, k: int) -> bool:
     """Whether to write a parameter out in those that it is made of. Leaving it whole is always sound."""
-    if layer.op == "activation":
-        parts = [part for part in subexpressions(layer["expression"]) if not isinstance(part, str)]
-        return all(part[0] in "+*/" or (part[0] == "^" and "/" not in part[2]) for part in parts)
+    if layer.op in ("activation", "formula"):
+        expression = layer["expression"] if layer.op == "activation" else layer["expressions"][k]
+        parts = [part for part in subexpressions(expression) if not isinstance(part, str)]
+        return all(part[0] in ("+", "*", "/") or (part[0] == "^" and "/" not in part[2]) for part in parts)
     if layer.op in ("affine", "block_affine"):
         return len(_row(layer, k)) <= MAX_EXPANDED_INPUTS or set(_row(layer, k)) <= {-1, 0, 1}
     return layer.op in (*LINEAR, "multiply") and layer.op not in MATRIX
@@ -162,7 +166,10 @@ class Section:
         if (number := self.sweep.number(place)) is not None:
             return str(number)
         if place not in self.names:
-            self.name(place, self.written_out(place) or self.ring.bounded(self.sweep[place] or LINE))
+            ratio = self.written_out(place)
+            if ratio is None:
+                ratio = self.ring.bounded(self.sweep[place] or LINE)
+            self.name(place, ratio)
         return self.names[place]
 
     def name(self, place: Place, ratio: Ratio) -> None:
@@ -271,7 +278,7 @@ class Cell:
 
     def middle(self) -> Ratio:
         assert self.variable is not None
-        middles = dict(zip(RANGES, (fmpq(1, 2), 1, -1, 0), strict=True))
+        middles = dict(zip(RANGES, (fmpq(1, 2), ONE, -ONE, ZERO), strict=True))
         return self.input_at(self.ring.constant(middles[self.ring.variables[self.variable]]))
 
     def evaluate(self, expression: Expression) -> Ratio:

@@ -7,6 +7,7 @@ to 1. One generator is the variable, which runs through one of `RANGES`. A sign 
 import math
 from collections.abc import Iterator, Sequence
 from functools import partial, reduce
+from operator import add
 from typing import NamedTuple
 
 from flint import fmpq, fmpq_mpoly
@@ -146,13 +147,13 @@ class Signs(Ring):
         u = arguments[0]
         if name in ("+", "*") and all(argument.bottom.is_one() for argument in arguments):
             tops = [argument.top for argument in arguments]
-            return self.ratio(sum(tops) if name == "+" else reduce(self.times, tops), u.bottom)
+            return self.ratio(reduce(add if name == "+" else self.times, tops), u.bottom)
         if name in ("+", "*"):
             return reduce(self.add if name == "+" else self.multiply, arguments)
         if name == "/":
             require(is_strict(self.sign(arguments[1])), "a divisor may be zero")
             return self.divide(*arguments)
-        exponent = fmpq(arguments[1].number) if name == "^" else ONE
+        exponent = rational(arguments[1].number) if name == "^" else ONE
         if exponent < 0:
             return self.primitive("/", [self.constant(1), self.primitive("^", [u, self.constant(-exponent)])])
         if name == "^" and exponent.q == 1:
@@ -244,7 +245,7 @@ class Signs(Ring):
             return None
         powers = self.coefficients(a.top, theta)
         first = self.exact_root(self.ratio(powers[0], a.bottom))
-        last = first and self.exact_root(self.ratio(sum(powers), a.bottom))
+        last = first and self.exact_root(self.ratio(reduce(add, powers), a.bottom))
         if first is None or last is None:
             return None
         u = self.subtract(first, self.multiply(self.add(first, last), self.whole(self.polynomials.gen(theta))))
@@ -252,8 +253,9 @@ class Signs(Ring):
 
     def polynomial_sign(self, polynomial: fmpq_mpoly) -> Interval:
         if polynomial.is_constant():
-            number = self.whole(polynomial).number
-            return Interval.point(ZERO) if number == 0 else POSITIVE if number > 0 else -POSITIVE
+            if polynomial.is_zero():
+                return Interval.point(ZERO)
+            return POSITIVE if polynomial.leading_coefficient() > 0 else -POSITIVE
         self.context.spend(20 + 10 * len(polynomial))
         key = str(polynomial)
         if key not in self.signs:
@@ -291,7 +293,7 @@ class Signs(Ring):
         powers = self.coefficients(polynomial, index)
         n = len(powers) - 1
         if self.variables[index] == UNIT:
-            terms = [sum(math.comb(n - i, k - i) * powers[i] for i in range(k + 1)) for k in range(n + 1)]
+            terms = [reduce(add, [math.comb(n - i, k - i) * powers[i] for i in range(k + 1)]) for k in range(n + 1)]
         else:
             terms = [
                 term if self.variables[index].is_positive or k % 2 == 0 else -term for k, term in enumerate(powers)

@@ -41,8 +41,8 @@ def _glue(wiring: Wiring, value: int, order: Sequence[int]) -> None:
     ranges = wiring.sweep.values[value]
     for k in [k for k, found in enumerate(ranges) if found is None]:
         pieces = wiring.along(_last_input(wiring, (value, k), order)).pieces((value, k), is_monotone=False)
-        numbers = {piece.values.number for piece in pieces}
-        ranges[k] = LINE if None in numbers else Interval(min(numbers), max(numbers))
+        number, *others = (piece.values.number for piece in pieces)  # constants that join up are one constant
+        ranges[k] = LINE if number is None or any(other is None for other in others) else Interval.point(number)
     wiring.forget_constants(value)
 
 

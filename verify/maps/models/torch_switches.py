@@ -14,8 +14,24 @@ from verify.maps.models.torch_operators import OPERATORS, Call
 RELATIONS = ("gt", "ge", "lt", "le", "eq", "ne")
 ROUNDINGS = {"floor": switches.floor, "ceil": switches.ceiling, "trunc": switches.truncated, "round": switches.rounded}
 # On whole numbers these are what they are on the reals.
-WHOLE = ("add", "sub", "rsub", "mul", "neg", "abs", "sum", "prod", "cumsum", "maximum", "minimum", "amax", "amin")
-WHOLE += ("clamp", "clamp_min", "clamp_max")
+WHOLE = (
+    "add",
+    "sub",
+    "rsub",
+    "mul",
+    "neg",
+    "abs",
+    "sum",
+    "prod",
+    "cumsum",
+    "maximum",
+    "minimum",
+    "amax",
+    "amin",
+    "clamp",
+    "clamp_min",
+    "clamp_max",
+)
 WIDE_INTEGERS = ("int32", "int64")
 LOOK_UPS = ("gather", "index", "index_select", "embedding", "take")
 

@@ -75,6 +75,7 @@ SPARED = program(1, "a = step(x1)", "b = step(-x1)", "bad = a*b", "y = guard(x1,
 ON_SPHERE = program(2, "k = step(x1^2 + x2^2 - 1/2)", "a = choose(k, 0, x1)", "y = concat(a, x2)")
 OFF_SPHERE = program(2, "k = step(x1^2 + x2^2 - 1)", "a = choose(k, x1, 0)", "y = concat(a, x2)")
 HALF_SPHERE = program(2, "k = step(x1^2)", "a = choose(k, 1, x1)", "y = concat(a, x2)")
+NESTED = program(2, "j = step(x1)", "k = step(1/2 - j)", "a = choose(k, 0, x1)", "y = concat(a, x2)")
 FED = program(2, "k = step(x1)", "a = choose(k, x1, 2*x1)", "b = x2 + a", "y = concat(x1, b)")
 FED_A_JUMP = program(2, "k = step(x1)", "a = choose(k, x1, x1 + 1)", "b = x2 + a", "y = concat(x1, b)")
 CHOICE = [k for k, layer in enumerate(FED.layers, 1) if layer.op == "choose"]
@@ -84,6 +85,35 @@ def moving(knot, slope="2"):
     return program(
         2, f"c = {knot}", f"d = {slope}", "k = step(x2 - c)", "b = choose(k, x2, c + d*(x2 - c))", "y = concat(x1, b)"
     )
+
+
+def vector_choice():
+    """Two coordinates in one layer, each with its own index: (x₁, 2x₂) for positive x₁ and negative x₂."""
+    table = ModelLayer("affine", {"weight": np.array([[0.0, 0], [0, 2], [1, 0], [0, 0]]), "bias": np.zeros(4)}, (0,))
+    return Graph(2, (ModelLayer("step"), table, ModelLayer("choose", {}, (1, 2))))
+
+
+def blocks(matrix):
+    """A matrix on each pair of inputs."""
+    fields = {"weight": np.array(matrix, float), "bias": np.zeros(2)}
+    return Graph(4, (ModelLayer("block_affine", fields),))
+
+
+def after_a_lemma(stated_domain):
+    """exp, which a lemma proves injective, and then a fold that only positive inputs avoid."""
+    graph = program(1, "a = exp(x1)", "y = abs(a)")
+    first = {
+        "stop": 2,
+        "domain": ["(-inf,inf)"],
+        "proof": proof("glued-injection", stages=[stage(graph.part(0, 2), domain=["(-inf,inf)"])]),
+    }
+    return stated("proved", graph, "R", "glued-injection", stages=[first, stage(graph, domain=[stated_domain])])
+
+
+def after_a_triangle(formula, stated_domain):
+    graph = program(1, f"a = {formula}", "y = a + 1")
+    stages = [stage(graph, stop=2, domain=["[0,1]"]), stage(graph, domain=[stated_domain])]
+    return stated("proved", graph, "[0,1]", "glued-injection", stages=stages)
 
 
 def rooted(formula, slope="1"):
@@ -117,6 +147,17 @@ TRUE = {
     "a section of an open map": inverse_of(BENT, "R", "section"),
     "a covering from a compact set": inverse_of(BENT, "[0,2]", "covering"),
     "a covering of a space": inverse_of(BENT, "[0,2)", "covering", "[0,3)"),
+    "the side of a kink": onto(program(1, "y = 3*x1 + min(x1, 1) + max(2*x1, 1) + abs(x1 - 1)"), "[0,2]", "[2,12]"),
+    "a quotient": onto(program(1, "y = x1/(1 + x1)"), "[0,3]", "[0,3/4]"),
+    "a slope that needs halving, on the left": injection(program(1, "y = x1^3 + x1^2 + x1"), "(-inf,0]"),
+    "two indices in a layer": onto(vector_choice(), "(0,1] x [-1,0)", "(0,1] x [-2,0)"),
+    "two settled indices": settled(vector_choice(), "(0,1] x [-1,0)"),
+    "blocks": onto(blocks([[1, 0], [3, 2]]), "R^4", "R^4"),
+    "a box from a lemma": after_a_lemma("(0,inf)"),
+    "a box from the ends": after_a_triangle("exp(x1)", "[1,3]"),
+    "a parameter that is written out": onto(
+        program(2, "e = exp(x1)", "r = 1/e", "p = e*r", "b = p*x2", "y = concat(x1, b)"), STRIP, STRIP
+    ),
     "settled below": settled(UP, "[0,1]"),
     "settled above": settled(UP, "(1,2]"),
     "a settled floor": settled(STAIRS, "[1,2)"),
@@ -136,6 +177,29 @@ FORGED = {
     "a stray value at a knot": injection(program(1, "k = step(abs(x1))", "y = choose(k, 5, x1)")),
     "a stray value at the right end": injection(program(1, "k = step(1 - x1)", "y = choose(k, 0, x1)"), "[0,1]"),
     "a stray value at the left end": injection(program(1, "k = step(x1)", "y = choose(k, 1, x1)"), "[0,1]"),
+    "the other side of a kink": onto(program(1, "y = 3*x1 + min(x1, 1)"), "[0,2]", "[1,8]"),
+    "a quotient that turns": injection(program(1, "y = x1/(1 + x1^2)"), "(0,inf)"),
+    "the other option": injection(vector_choice(), "(0,1] x (0,1]"),
+    "singular blocks": injection(blocks([[1, 1], [1, 1]]), "R^4"),
+    "a box too small for a lemma": after_a_lemma("(1,inf)"),
+    "a box too small above": after_a_triangle("exp(x1)", "[1,5/2]"),
+    "a box too small below": after_a_triangle("exp(-x1)", "[1/2,1]"),
+    "a radial layer": injection(Graph(1, (ModelLayer("radial", {"expression": ("+", "x1", "1")}),)), "(0,1)"),
+    "a knot outside the domain": injection(
+        program(2, "k = step(x2 - 2*x1)", "b = choose(k, x2, x2)", "y = concat(x1, b)"), "(0,1)^2"
+    ),
+    "too many pieces": injection(STAIRS, "[0,1030]"),
+    "too large a piece": injection(program(1, "y = x1^50"), "[1,2]"),
+    "a step of an unsettled step": settled(NESTED, "sphere(2)", steps_in(NESTED)[1:]),
+    "a collision of nothing": stated(
+        "refuted",
+        BENT,
+        "R",
+        "switched-no-homeomorphism",
+        "homeomorphism",
+        "R",
+        proof=proof("jump-no-injection", **jump(BENT)["evidence"]),
+    ),
     "a turn": injection(piecewise("x1", "1", "2 - x1")),
     "a turn inside a piece": injection(piecewise("x1", "0", "x1^2 - x1")),
     "a turn on the left": injection(piecewise("x1 + x1^2", "0", "x1")),
