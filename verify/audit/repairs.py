@@ -2,6 +2,7 @@
 
 import ast
 import linecache
+import math
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -15,6 +16,7 @@ from verify.audit.judge import Judge, Outcome
 from verify.audit.messages import Patch, Reply
 from verify.audit.rewrites import Rewrite, Scope
 from verify.audit.samples import Sample
+from verify.audit.trial import Trial
 from verify.audit.truth import VALUE, Derivative
 from verify.tape.blame import Blame
 from verify.tape.data import Frame, Tape, is_frameworks, place
@@ -129,7 +131,17 @@ def _judged(judge: Judge, posed: Sequence[tuple[Sample, Derivative]], patch: Pat
 
 
 def _passes(outcome: Outcome | None) -> bool:
-    return outcome is not None and outcome.verdict in PASSING and outcome.trial is not None and outcome.trial.error < 1
+    return (
+        outcome is not None
+        and outcome.verdict in PASSING
+        and outcome.trial is not None
+        and outcome.trial.error < math.inf
+    )
+
+
+def _error(trial: Trial) -> float:
+    """Absolute for a derivative of 0, of which the differences leave a trace."""
+    return trial.worst.error if trial.derivative.order and trial.size < 1e-30 else trial.error
 
 
 def _frames(found: Blame) -> Iterator[tuple[Frame, list[int]]]:
@@ -178,7 +190,7 @@ def repair(
                 continue
             mends = 1 + sum(each is not None and each.verdict != "wrong" for each in _judged(judge, posed[1:], patch))
             if best is None or mends > best["mends"]:
-                best = data | {"error_before": first.error, "error_after": after.trial.error}
+                best = data | {"error_before": first.error, "error_after": _error(after.trial)}
                 best |= {"mends": mends, "of": len(posed)}
             if mends == len(posed):
                 break

@@ -213,6 +213,7 @@ class Lowering:
         if name in COPYING:
             return builder.settle(self.copy(node, name, operands))
         is_empty = any(not value.array.size for value in node.inputs)
+        is_empty |= "dim" in operands and not node.inputs[0].shape  # there is no axis to run along
         if name not in OPERATORS or is_empty or not (result.is_float or name in COMPARISONS):
             raise Unsupported
         for key in ("condition", "mask"):
@@ -238,7 +239,7 @@ class Lowering:
 
         if operands.get("accumulate"):
             raise Unsupported
-        given = {key: item for key, item in operands.items() if key not in ("memory_format", "out")}
+        given = {key: item for key, item in operands.items() if key not in ("memory_format", "sparse_grad", "out")}
         arguments = [tree_map(carried if key in COPYING[name] else setting, item) for key, item in given.items()]
         wires = getattr(torch.ops.aten, name)(*arguments).long().numpy() - ZERO_IS_FREE
         if (wires == -ZERO_IS_FREE).any():

@@ -98,6 +98,8 @@ def _average_pool(call: Call) -> Signal:
 
 
 def _adaptive_pool(call: Call) -> Signal:
+    if len(call.x.shape) != 2 + len(call.output_size):  # it has no batch axis
+        raise Unsupported
     kernel, rests = zip(*map(divmod, call.x.shape[2:], call.output_size), strict=True)
     if any(rests):
         raise Unsupported
@@ -119,6 +121,8 @@ def _interpolate(call: Call) -> Signal:
 
 def _batch_norm(call: Call) -> Signal:
     if getattr(call, "training", False):  # statistics of the sample itself, as in instance normalisation
+        if call.x.shape[0] != 1:
+            raise Unsupported
         return operations.group_norm(call.builder, call.x, call.x.shape[1], call.eps, call.weight, call.bias)
     statistics = call.running_mean, call.running_var, call.eps
     return operations.batch_norm(call.builder, call.x, call.weight, call.bias, *statistics)
