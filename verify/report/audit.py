@@ -52,7 +52,8 @@ def heat_maps(run: Run, aspect: str) -> list[HeatMap]:
 
 def _lede(found: list[faults.Fault], run: Run) -> str:
     if found:
-        return f"{counted(len(found), 'fault')} to fix. The worst: {found[0].harm[0].lower()}{found[0].harm[1:]}."
+        worst = found[0].harm[0].lower() + found[0].harm[1:]
+        return f"{counted(len(found), 'fault')} to fix{'. The worst' * (len(found) > 1)}: {worst}."
     if all(cell.verdict == "skipped" for cell in run):
         return "Nothing was judged, which is no pass."
     if any(cell.verdict in ("wrong", "convention", "error") for cell in run):

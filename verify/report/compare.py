@@ -36,8 +36,9 @@ def shared_rows(run: Run) -> list[Result]:
 def headline(run: Run) -> str:
     shared = shared_rows(run)
     different, alone = sum(row.verdict == "different" for row in shared), len(run) - len(shared)
-    account = f"{different} of {counted(len(shared), 'shared row')} differ." if shared else "The runs share no row."
-    return account + f" {counted(alone, 'row')} cannot be compared: no two runs judged them." * bool(alone)
+    verb = "differs" if different == 1 else "differ"
+    account = f"{different} of {counted(len(shared), 'shared row')} {verb}." if shared else "The runs share no row."
+    return account + f" {counted(alone, 'row')} cannot be compared: fewer than two runs judged each." * bool(alone)
 
 
 def render(run: Run) -> str:

@@ -53,4 +53,8 @@ class Explanation:
             + escape(printable("".join(f"\n  {line}" for line in details)))
             for heading, verdict, details in self._sections()
         ]
-        return '<pre style="white-space:pre-wrap">' + "\n".join([*parts, *map(escape, self.notes)]) + "</pre>"
+        return (
+            '<pre style="white-space:pre-wrap">'
+            + "\n".join([*parts, *(escape(printable(note)) for note in self.notes)])
+            + "</pre>"
+        )

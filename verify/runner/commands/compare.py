@@ -22,7 +22,9 @@ Cells = dict[str, Result]
 
 
 def _subject(run: Run) -> str:
-    return run.command[1] if len(run.command) > 1 else " ".join(run.command) or "run"
+    """What the command was asked about, or failing that its name."""
+    names = [word for word in run.command[:2] if not word.startswith("--")]
+    return names[-1] if names else "run"
 
 
 def _labels(runs: list[Run]) -> list[str]:
