@@ -7,7 +7,6 @@ from functools import partial
 import FrEIA.framework
 import FrEIA.modules
 import normflows
-import numpy as np
 import torch
 import zuko
 from nflows import transforms
@@ -18,16 +17,14 @@ from benchmarks._questions import Question
 
 Make = Callable[[], nn.Module]
 TRIANGULAR = "each layer is triangular, with a positive scale on the diagonal"
-FIRST = {"output": 0}
 
 
 def trained(make: Make) -> nn.Module:
     """Most flows start as the identity, which would make every question easy."""
     torch.manual_seed(0)
-    np.random.seed(0)  # noqa: NPY002 (FrEIA draws its permutations from this)
     module = make()
     with torch.no_grad():
-        for weight in module.parameters():
+        for weight in (weight for weight in module.parameters() if weight.requires_grad):
             weight.add_(0.2 * torch.randn_like(weight))
     return module.eval()
 
@@ -52,8 +49,9 @@ class Library:
         return Question(name, lambda: Way(trained(make), self.there), "homeomorphism", domain, truth, because, None, options)
 
     def undone(self, name: str, make: Make, domain: str, truth: str, because: str) -> Question:
-        options = {"inverse": Way(trained(make), self.back)}
-        return Question(name, lambda: Way(trained(make), self.there), "inverse", domain, truth, because, None, options)
+        flow = trained(make)
+        options = {"inverse": Way(flow, self.back)}
+        return Question(name, partial(Way, flow, self.there), "inverse", domain, truth, because, None, options)
 
     def both(self, name: str, make: Make, domain: str, because: str = TRIANGULAR) -> Iterator[Question]:
         yield self.onto(name, make, domain, "proved", because)
@@ -100,6 +98,24 @@ def masked_affine() -> nn.Module:
     return normflow(layer([1.0, 0.0]), layer([0.0, 1.0]), normflows.flows.AffineConstFlow((2,)))
 
 
+def initialised(flow: nn.Module, *shape: int) -> nn.Module:
+    """ActNorm sets its weights on the first batch."""
+    flow(torch.randn(16, *shape))
+    return flow
+
+
+def linear_layers() -> nn.Module:
+    return initialised(normflow(normflows.flows.ActNorm((3,)), normflows.flows.InvertibleAffine(3)), 3)
+
+
+def glow_block() -> nn.Module:
+    return initialised(normflow(normflows.flows.GlowBlock(4, 8)), 4, 4, 4)
+
+
+def squashed() -> nn.Module:
+    return transforms.CompositeTransform([masked_flow(2), transforms.Tanh(), masked_flow(2)])
+
+
 def freia(block: type, size: int = 4, **options: object) -> nn.Module:
     def subnet(inputs: int, outputs: int) -> nn.Module:
         return nn.Sequential(nn.Linear(inputs, 16), nn.ReLU(), nn.Linear(16, outputs))
@@ -126,6 +142,12 @@ def questions() -> Iterator[Question]:
     planar = "it keeps u·w above −1, and moves points by a bounded amount"
     yield NORMFLOWS.onto("normflows planar", lambda: normflow(*(normflows.flows.Planar((2,)) for _ in range(3))), "R^2", "proved", planar)
     yield NORMFLOWS.onto("normflows radial", lambda: normflow(normflows.flows.Radial((2,))), "R^2", "proved", "β > −α")
+    yield from NORMFLOWS.both("normflows ActNorm, LU", linear_layers, "R^3", "each factor is invertible")
+    yield from NORMFLOWS.both("normflows Glow block", glow_block, "R^(4,4,4)")
+    yield NFLOWS.undone("nflows Householder", partial(transforms.HouseholderSequence, 3, 2), "R^3", "proved", "reflections")
+    yield NFLOWS.onto("nflows tanh inside", squashed, "R^2", "refuted", "the image of a bounded set is bounded")
+    other = Library(NFLOWS.there, NFLOWS.there)
+    yield other.undone("nflows RealNVP twice", partial(real_nvp, 4, 2), "R^4", "refuted", "it is no involution")
     yield from FREIA.both("FrEIA Glow coupling", partial(freia, FrEIA.modules.GLOWCouplingBlock), "R^4")
     yield from FREIA.both("FrEIA all in one", partial(freia, FrEIA.modules.AllInOneBlock), "R^4")
     yield from FREIA.both("FrEIA GIN", partial(freia, FrEIA.modules.GINCouplingBlock), "R^4")

@@ -177,7 +177,7 @@ class _Rounding:
         noise, smallest, largest = self.precision
         draws = self.rng.standard_normal((self.trials // 2, *x.shape[1:]))
         copies = x[1:] + np.concatenate([draws, -draws]) * (noise * (np.abs(x[1:]) + absolute / 64) + smallest)
-        return np.concatenate([x[:1], np.where(np.abs(copies) > largest, np.nan, copies)])
+        return np.concatenate([x[:1], np.where(np.maximum(np.abs(copies), np.abs(x[:1])) > largest, np.nan, copies)])
 
     def shaken(self, x: Floats) -> Floats:
         """Flat matrices, with each copy disturbed by a symmetric matrix that is in proportion to its largest entry."""

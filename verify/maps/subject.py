@@ -37,16 +37,17 @@ def read_subject(
     input_shape: object = None,
     output: Place = None,
     likely_shape: tuple[int, ...] | None = None,
+    exact: bool = False,
 ) -> Graph:
     """The map of a formula, an ONNX or TOML file, a torch module, a reference network or a graph, on one sample.
 
     `start` and `stop` name the first and last layer to keep, or number them from 1. In an ONNX file they may also
     name the tensors at which to cut. `input_shape` is that of one sample, such as (3, 32, 32) or "3,32,32".
     `output` says which of several outputs is meant, from 0, or is "all". `likely_shape`, that of the domain, serves
-    a subject that leaves its input's shape open.
+    a subject that leaves its input's shape open. With `exact`, a module's constants are not rounded.
     """
     names = {flag: place.strip() for flag, place in ((START, start), (STOP, stop)) if isinstance(place, str)}
-    request = Request(_read_shape(input_shape), names, _read_output(output), stop is not None, likely_shape)
+    request = Request(_read_shape(input_shape), names, _read_output(output), stop is not None, likely_shape, exact)
     graph = _read(subject, request)
     if graph.original is None or (request.ends_early and STOP not in graph.ends):
         if request.output == 0 and graph.formula and graph.outputs > 1:
@@ -67,10 +68,10 @@ def read_subject(
     return replace(part, notes=(*graph.notes, f"The part that is judged is {span}."))
 
 
-def read_way_back(subject: object, graph: Graph, role: str) -> Graph:
+def read_way_back(subject: object, graph: Graph, role: str, exact: bool = False) -> Graph:
     """Any subject that leads from the outputs of a map to its inputs, in the role of its section or its inverse."""
     shape = graph.layers[-1].shape or (graph.outputs,)
-    back = read_subject(subject, output=0 if callable(subject) else None, likely_shape=shape)
+    back = read_subject(subject, output=0 if callable(subject) else None, likely_shape=shape, exact=exact)
     if back.formula and back.inputs < graph.outputs:  # a formula need not mention its last variables
         back = Graph.of_formula(replace(back.formula, inputs=graph.outputs))
     if (back.inputs, back.outputs) != (graph.outputs, graph.inputs):

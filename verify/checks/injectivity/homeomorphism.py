@@ -6,10 +6,15 @@ from verify.certificates import Proof, proof
 from verify.checks.findings import attempt, holds
 from verify.checks.injectivity.search import Search
 from verify.checks.injectivity.stability import stability
-from verify.checks.scalar import prove_onto_line
+from verify.checks.scalar import budget, prove_onto_line
+from verify.checks.scalar.monotone import divergence
+from verify.checks.scalar.signs import Signs
+from verify.kernel.core import Context, Evidence
+from verify.kernel.expressions import read_expression
 from verify.kernel.graph import Map
-from verify.kernel.intervals import LINE
+from verify.kernel.intervals import INFINITY, LINE
 from verify.kernel.layers.claims import HOMEOMORPHISM
+from verify.kernel.rules.networks.symmetric import radial_profile
 from verify.maps.graph import Graph, cuts
 
 
@@ -36,9 +41,17 @@ def _stage(graph: Map, search: Search) -> Proof | None:
     if found := next((guess for guess in guesses if holds(HOMEOMORPHISM(graph), "proved", guess)), None):
         return found
     injective = search.prove(graph, [LINE], thorough=True)
+    if injective and injective.proof["rule"] == "radial-blocks":
+        return _radial(graph, injective.proof["evidence"])
     for because in ("piecewise-affine", "bounded") if injective else ():
         guess = proof("injective-with-closed-image", because=because, proof=injective and injective.proof)
         if holds(HOMEOMORPHISM(graph), "proved", guess):
             return guess
     bound = stability(graph, [LINE]) if injective else None
     return proof("stable-onto", bound=bound.value, proof=bound.proof) if bound else None
+
+
+@budget.attempt
+def _radial(graph: Map, evidence: Evidence) -> Proof:
+    profile = read_expression(radial_profile(graph, list(evidence["centre"]), evidence["width"], Context()), 1)
+    return proof("radial-homeomorphism", diverges=divergence(Signs(), profile, INFINITY), **evidence)

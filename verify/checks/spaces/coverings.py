@@ -13,7 +13,7 @@ from verify.checks.scalar import points as numbers
 from verify.checks.scalar.budget import NotFound, attempt
 from verify.checks.scalar.goals import Goal
 from verify.checks.scalar.signs import Signs
-from verify.checks.spaces import homeomorphisms, images, injections, injectivity, points, reductions
+from verify.checks.spaces import flows, homeomorphisms, images, injections, injectivity, points, reductions
 from verify.checks.spaces.common import (
     FORMULA_STEPS,
     Guess,
@@ -220,5 +220,11 @@ def homeomorphism(graph: Graph, domain: Space, space: Space, seed: int) -> Findi
         reason = f"{covering.reason} It is injective: {injective.reason}"
         return proved(reason, "single-sheet", covering=covering.proof, injective=injective.proof)
 
-    guesses = [*reductions.faults("homeomorphism", graph, domain, space), *homeomorphisms.guesses(graph, domain, space)]
-    return first(HOMEOMORPHISM_ONTO, (graph, domain, space), [*guesses, single_sheet, collides])
+    def guesses() -> Iterator[Guess]:
+        yield from () if graph.formula else flows.proofs(graph, domain, space)  # most models are flows, and some large
+        yield from reductions.faults("homeomorphism", graph, domain, space)
+        yield from flows.faulty_stages(partial(homeomorphism, seed=seed), graph, domain, space)
+        yield from homeomorphisms.guesses(graph, domain, space)
+        yield from (single_sheet, collides)
+
+    return first(HOMEOMORPHISM_ONTO, (graph, domain, space), guesses())

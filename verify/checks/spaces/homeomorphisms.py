@@ -6,10 +6,9 @@ from typing import NamedTuple
 
 from verify.certificates import Proof
 from verify.checks.findings import Finding, proved
-from verify.checks.readouts.common import homeomorphism
 from verify.checks.scalar.budget import NotFound, attempt
-from verify.checks.spaces import charts, fitting, images, injections, profiles
-from verify.checks.spaces.common import Guess, first, has_spectral, needed, spelled
+from verify.checks.spaces import charts, fitting, flows, images, injections, profiles
+from verify.checks.spaces.common import Guess, first, needed, spelled
 from verify.checks.spaces.words import show_layers, show_space
 from verify.kernel.graph import LINEAR
 from verify.kernel.spaces.claims import HOMEOMORPHISM_ONTO, INJECTIVE_ON
@@ -29,11 +28,6 @@ def _affine(graph: Graph, domain: Space, space: Space) -> Finding:
     return proved("It is affine and invertible.", "affine-onto", injective=injective.proof, into=into)
 
 
-def _of_the_whole_space(graph: Graph, domain: Space, space: Space) -> Finding | None:
-    found = homeomorphism(graph) if domain.is_whole and space.is_whole and not has_spectral(graph) else None
-    return Finding("proved", found, "It is injective, and its image is open and closed.") if found else None
-
-
 def _by_inverse(graph: Graph, domain: Space, space: Space) -> Finding:
     into = images.into(graph, domain, space)
     for inverse in fitting.left_inverses(graph, domain):
@@ -51,8 +45,9 @@ def _by_inverse(graph: Graph, domain: Space, space: Space) -> Finding:
 def _whole_stage(graph: Graph, domain: Space, space: Space) -> Finding | None:
     if domain.dimension != space.dimension:
         return None
-    methods = (_affine, profiles.onto, _of_the_whole_space, _by_inverse)
-    return first(HOMEOMORPHISM_ONTO, (graph, domain, space), (partial(each, graph, domain, space) for each in methods))
+    subject = graph, domain, space
+    affine, radial, inverted = (partial(method, *subject) for method in (_affine, profiles.onto, _by_inverse))
+    return first(HOMEOMORPHISM_ONTO, subject, [affine, radial, *flows.proofs(*subject), inverted])
 
 
 class Front(NamedTuple):

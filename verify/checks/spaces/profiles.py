@@ -152,7 +152,7 @@ def likely_images(graph: Graph, domain: Space) -> Iterator[Space]:
     yield from (Space(kind, domain.shape) for kind in (["sym"] if np.any(values < 0) else ["spd", "sym"]))
 
 
-def _diverging(growing: Expression) -> dict[str, object]:
+def diverging(growing: Expression) -> dict[str, object]:
     """The kernel's evidence that the expression diverges, by a simpler one that it equals far out."""
     signs, tail = Signs(), Interval(fmpq(FAR), INFINITY, True, False)
 
@@ -175,6 +175,6 @@ def onto(graph: Graph, domain: Space, space: Space) -> Finding:
     falls = monotone["evidence"]["direction"] < 0
     limits = (allowed.high, allowed.low) if falls else (allowed.low, allowed.high)
     ends = list(zip((profile.interval.low, profile.interval.high), (-1, 1), limits, strict=True))
-    given = [_diverging(approach(function, *end)) for end in (ends[1:] if profile.is_radial else ends)]
+    given = [diverging(approach(function, *end)) for end in (ends[1:] if profile.is_radial else ends)]
     reason = f"{described(profile)} That function is strictly monotone, and reaches as far as the space does."
     return proved(reason, "profile-onto", function=profile.function, monotone=monotone, falls=falls, ends=given)

@@ -6,7 +6,7 @@ from typing import Any
 
 from verify.certificates import certificate, exact, proof
 from verify.checks.findings import Finding
-from verify.checks.spaces import balls, coverings, guards, images, injectivity, sections
+from verify.checks.spaces import balls, coverings, flows, guards, images, injectivity, sections
 from verify.checks.spaces.common import accepts, spelled
 from verify.checks.spaces.words import show_space
 from verify.kernel.core import Claim
@@ -39,6 +39,11 @@ SEARCHES: Mapping[str, tuple[Claim, Callable[..., Finding | None]]] = {
     "inverse": (claims.INVERSE_ON, sections.given_inverse),
     "into": (claims.INTO, images.decide),
 }
+WITHIN_ROUNDING = (
+    "The inputs that were tried come back as nearly as the rounding of stored numbers allows, but no rule shows that they "
+    "do exactly. "
+    "An inverse that is stored in floats, and not computed from the map's own weights, is no exact one."
+)
 
 
 def is_proved(proposal: Proposal) -> bool:
@@ -85,6 +90,9 @@ def answer(question: Question, seed: int) -> Proposal:
     unread = next((item for item in (graph, given) if item and item.unknown), None)
     if found := None if unread else search(*fields, seed):
         return concluded(question.property, statement, found, *notes)
+    inverse = given if question.property == "inverse" and not unread else None
+    if inverse and flows.is_within_rounding(graph, question.domain, inverse):
+        return Proposal(question.property, sentence(statement, *notes), WITHIN_ROUNDING)
     return Proposal(question.property, sentence(statement, *notes), why_undecided(unread or graph, question.domain))
 
 
@@ -123,6 +131,10 @@ def answers(question: Question, seed: int) -> list[Proposal]:
 
 def _with_and_without_guards(question: Question, seed: int) -> list[Proposal]:
     """The verdict on the code as it is and, unless that is a proof, the verdict without its guards."""
+    is_plain = all(space is None or space.kind == "box" for space in (question.domain, question.space))
+    as_it_is = answer(question, seed) if is_plain and question.property in ("homeomorphism", "inverse") else None
+    if as_it_is and is_proved(as_it_is):  # a long flow need not be searched for guards
+        return [as_it_is]
     bare = guards.without_guards(question.graph, question.domain)
     ideal = bare.graph if bare else question.graph
     if not ideal.unknown:
@@ -130,7 +142,7 @@ def _with_and_without_guards(question: Question, seed: int) -> list[Proposal]:
         space = question.space and balls.own_space(ideal, domain, question.space)
         if (domain, space) != (question.domain, question.space):
             question = replace(question, domain=domain, space=space, notes=(*question.notes, balls.NOTE))
-    first = answer(question, seed)
+    first = as_it_is or answer(question, seed)
     if bare and question.property == "section" and question.space is None and first.certificate is None:
         # Guards add stray values to the image. The space that the map is made for may have a section all the same.
         meant = [replace(question, space=space) for space in images.likely_spaces(ideal, question.domain)[:1]]

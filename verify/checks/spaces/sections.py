@@ -10,7 +10,7 @@ from verify.certificates import Proof
 from verify.checks.findings import Finding, proved, refuted
 from verify.checks.readouts import sections as on_boxes
 from verify.checks.scalar.budget import NotFound, attempt
-from verify.checks.spaces import coverings, fitting, images, injections, injectivity, points, profiles, reductions
+from verify.checks.spaces import coverings, fitting, flows, images, injections, injectivity, points, profiles, reductions
 from verify.checks.spaces.common import (
     Guess,
     after,
@@ -163,13 +163,17 @@ def given_section(graph: Graph, domain: Space, section: Graph, seed: int) -> Fin
 
 def given_inverse(graph: Graph, domain: Space, inverse: Graph, seed: int) -> Finding | None:
     """Whether this map takes each output back to its input."""
-    _, rows = points.exact_points(domain)
-    guesses = [
-        partial(proved, "Both are radial or spectral, and one profile undoes the other.", "inverse-profiles"),
-        partial(proved, "g(f(x)) is defined on the whole domain, and is x identically there.", "round-trip-on"),
-    ]
-    for point in _worst_points(domain, inverse.evaluate(graph.evaluate(rows)) - rows):
-        guesses.append(
-            partial(refuted, f"The point {show_point(point)} does not come back.", "broken-round-trip", point=point)
-        )
-    return first(INVERSE_ON, (graph, domain, inverse), guesses)
+
+    def guesses() -> Iterator[Guess]:
+        yield from flows.lost_points(graph, domain, inverse) if domain.kind == "box" else ()
+        yield partial(flows.cancelling, graph, inverse)
+        yield partial(proved, "Both are radial or spectral, and one profile undoes the other.", "inverse-profiles")
+        yield partial(proved, "g(f(x)) is defined on the whole domain, and is x identically there.", "round-trip-on")
+        if flows.is_within_rounding(graph, domain, inverse):  # to refute that would be to accuse the floats
+            return
+        _, rows = points.exact_points(domain)
+        for point in _worst_points(domain, inverse.evaluate(graph.evaluate(rows)) - rows) if len(rows) else ():
+            reason = f"The point {show_point(point)} does not come back."
+            yield partial(refuted, reason, "broken-round-trip", point=point)
+
+    return first(INVERSE_ON, (graph, domain, inverse), guesses())

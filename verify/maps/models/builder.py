@@ -140,7 +140,10 @@ class Builder:
         constant = np.asarray(operand)
         if constant.dtype.kind not in "fiubO":
             raise Unsupported
-        finite = constant != -np.inf
+        finite, is_nan = constant != -np.inf, constant != constant
+        if np.any(is_nan):  # as in a tensor that is yet to be filled; it matters only if the output needs it
+            nan = self.unknown("a constant that is NaN", [], [1]).wires[0]
+            return np.where(is_nan, nan, self.wires(np.where(is_nan, 0, constant)))
         distinct, places = np.unique(constant[finite], return_inverse=True)
         wires = np.full(constant.shape, MASKED)
         if distinct.size:

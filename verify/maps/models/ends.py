@@ -22,6 +22,7 @@ class Request:
     output: int | str | None = None
     ends_early: bool = False  # whether --to is given, so that the model's own outputs do not matter
     domain_shape: tuple[int, ...] | None = None  # a hint, for a subject that does not fix its input's shape
+    exact: bool = False  # whether what is computed from weights alone is to be exact, as an inverse needs
 
     def picked(self, outputs: Sequence[T], owner: str = "the model") -> list[T]:
         """Taken together, outputs may tell inputs apart which the one that is meant merges. So none is assumed."""

@@ -16,12 +16,16 @@ from verify.kernel import Rejected
 from verify.kernel.core import PRECISION
 from verify.kernel.enclosure import enclose
 from verify.kernel.expressions import Expression, bottom_up, is_number, negate, read_expression, substitute, subtract
+from verify.kernel.graph import LINEAR
+from verify.kernel.intervals import LINE, ZERO, Interval
 from verify.kernel.layers.pieces import pieces
 from verify.maps.graph import to_fmpq
 from verify.maps.models.builder import MASKED, Builder, Operand, Signal, Unsupported, require_size
 
 X = "x1"
 MAX_FUSED = 400  # nodes
+MAX_EXPONENTS = 64  # distinct ones in a tensor, each of which is a layer
+TOTAL = (*LINEAR, "multiply", "matmul", "prelu", "max_pool", "softmax", "log_softmax")  # defined for every input
 SOFTPLUS_JUMP = 1e-6
 SOFTPLUS_NOTE = (
     "Softplus is read as log(1 + exp(x)) everywhere; the model's own switch to x above a threshold "
@@ -144,7 +148,59 @@ def power(builder: Builder, base: Operand, exponent: Operand) -> Signal:
         return apply(builder, ("^", X, number(exponent)), broadcast(base, exponent))
     if is_uniform(base) and np.ravel(base)[0] > 0:
         return apply(builder, ("exp", ("*", X, ("log", number(base)))), broadcast(exponent, base))
+    if not isinstance(exponent, Signal) and len(np.unique(exponent)) <= MAX_EXPONENTS:
+        wires, exponents = (array.copy() for array in np.broadcast_arrays(base.wires, exponent))
+        for each in np.unique(exponents):
+            wires[exponents == each] = power(builder, Signal(wires[exponents == each]), each).wires
+        return Signal(wires)
+    # A logarithm of any other base would be undefined at inputs where the power is not.
+    if isinstance(base, Signal) and _enclosure(list(_ancestors(builder, base).values())[-1], LINE).is_positive:
+        return apply(builder, ("exp", X), combine(builder, "*", apply(builder, ("log", X), base), exponent))
     raise Unsupported
+
+
+def _enclosure(function: Expression, interval: Interval) -> Interval:
+    try:
+        with ctx.workprec(PRECISION):
+            return enclose(read_expression(function, 1), [interval])
+    except Rejected:
+        raise Unsupported from None
+
+
+def finite(builder: Builder, x: Signal) -> Signal:
+    """The signal, if no layer on the way to it can be undefined. Then only overflow could trip a guard against NaN."""
+    needed = {builder.value(x)}
+    for value, layer in reversed(list(enumerate(builder.layers, 1))):
+        if value in needed:
+            needed.update(layer.sources)
+            if layer.op == "activation":
+                _enclosure(layer["expression"], LINE)
+            elif layer.op not in TOTAL and not layer.fields.get("epsilon"):
+                raise Unsupported
+    return x
+
+
+def with_sign_of(builder: Builder, x: Operand, y: Operand, outer: Expression = X) -> Signal:
+    """sign(x)·outer(y), where that is continuous: y is a function of x, and the product has no jump at 0."""
+    functions = _ancestors(builder, y) if isinstance(x, Signal) and isinstance(y, Signal) and x.shape == y.shape else {}
+    if not functions or builder.value(x) not in functions:
+        raise Unsupported
+    size = _at(outer, functions[builder.value(x)])
+    if _enclosure(size, Interval.point(ZERO)) != Interval.point(ZERO):
+        raise Unsupported
+    return apply(builder, subtract(_at(size, ("max", X, "0")), _at(size, ("min", X, "0"))), x)
+
+
+def times_sign(builder: Builder, a: Operand, b: Operand) -> Signal | None:
+    """A product in which one factor is a sign, which by itself has no layer."""
+    for sign, other in ((a, b), (b, a)):
+        value = builder.whole(sign) if isinstance(sign, Signal) else None
+        if value and builder.layers[value - 1].fields.get("operator") in ("aten.sign", "aten.sgn"):
+            (source,) = builder.layers[value - 1].sources
+            with suppress(Unsupported):
+                x = Signal(np.arange(*builder.starts[source : source + 2]).reshape(sign.shape))
+                return with_sign_of(builder, x, other)
+    return None
 
 
 def clip(builder: Builder, x: Signal, low: Operand, high: Operand) -> Signal:

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from types import SimpleNamespace
 from typing import Any
 
@@ -10,7 +11,7 @@ import torch
 from torch.utils._pytree import tree_leaves, tree_map
 
 from verify.errors import InputError
-from verify.maps.models import operations, radial
+from verify.maps.models import operations, pointwise, radial, torch_constants
 from verify.maps.models.builder import Builder, Operand, Signal, Unsupported, Wires
 from verify.maps.models.ends import START, is_inside
 from verify.maps.models.pointwise import Comparison
@@ -34,6 +35,7 @@ COPYING: Mapping[str, tuple[str, ...]] = {
 CASTS = {"copy": "src", "_to_copy": "self", "fill": "value"}
 # Any other operator is lowered by way of torch's own definition of it, if it has one.
 KNOWN = frozenset(f"aten::{name}" for name in (*OPERATORS, *COPYING, *CASTS))
+EQUALITIES = ("aten::eq", "aten::ne")
 ZERO_IS_FREE = 3  # added to wires while an operator copies them, so that a zero which it writes is none of them
 
 
@@ -60,6 +62,7 @@ class Lowering:
         parameters = [value for value in tape.values if value.requires_grad and not value.depends]
         self.views = {value: value for value in parameters}  # the parameter of which each is a view
         self.trained = set(parameters)  # the constants that are computed from one
+        self.exact_constants = torch_constants.ExactConstants(self.makers) if builder.request.exact else None
         self.uses: Counter[Value] = Counter()
         self.labelled: Node | None = None  # the parts of an operator's definition all get its name
         self.random = {tape.nodes[escape.position - 1] for escape in tape.escapes if escape.kind == "random"}
@@ -100,6 +103,10 @@ class Lowering:
             self.constants[value] = (
                 moved(maker, [self.constant(maker.inputs[0])]) if maker and is_view else value.array.copy()
             )
+            is_computed = maker is not None and not is_view
+            if self.exact_constants and is_computed and (exact := self.exact_constants.refined(value)) is not None:
+                self.builder.note(torch_constants.NOTE)
+                self.constants[value] = exact
         return self.constants[value]
 
     def operand(self, item: Any) -> Operand:
@@ -127,7 +134,11 @@ class Lowering:
         depends = any(value.depends for value in outputs) and any(value in self.wires for value in inputs)
         # What is computed from a random number is no constant, though the tape takes it for one.
         follows_random = any(value in self.wires and not value.depends for value in inputs)
-        if not (depends or follows_random or node in self.random):
+        if self.exact_constants and node.operator == "aten::zeros_like" and outputs[0].is_float:
+            # An autoregressive inverse starts from these, and its first pass must be read as the later ones are.
+            self.wires[outputs[0]] = self.builder.wires(outputs[0].array)
+            return True
+        if self.is_test_of_finiteness(node) or not (depends or follows_random or node in self.random):
             self.trained.update(outputs if is_trained else ())
             return True
         self.label(named, is_trained)
@@ -151,6 +162,18 @@ class Lowering:
         if isinstance(found, Comparison):
             self.comparisons[outputs[0].shape, self.wires[outputs[0]].tobytes()] = found
         return found is not None
+
+    def is_test_of_finiteness(self, node: Node) -> bool:
+        """Whether it asks if a tensor is NaN or infinite, and every real input gets the answer that was recorded."""
+        name, x, other = node.functional, node.arguments.get("self"), node.arguments.get("other")
+        is_infinite = isinstance(other, float) and np.isinf(other)
+        if name not in ("aten::isnan", "aten::isinf") and not (name in EQUALITIES and (other is x or is_infinite)):
+            return False
+        expected = name == ("aten::eq" if other is x else "aten::ne")
+        if x in self.wires and node.outputs[0] and (node.outputs[0].array == expected).all():
+            with suppress(Unsupported):
+                return bool(pointwise.finite(self.builder, self.operand(x)))
+        return False
 
     def move(self, node: Node, is_trained: bool) -> None:
         output, inputs = node.outputs[0], node.inputs

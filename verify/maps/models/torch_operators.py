@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from verify.kernel.expressions import Expression
-from verify.maps.models import operations, pointwise, radial, spectral
+from verify.maps.models import matrices, operations, pointwise, radial, spectral
 from verify.maps.models.builder import Builder, Signal, Unsupported
 from verify.maps.models.operations import Window
 from verify.maps.models.pointwise import Comparison, X, number
@@ -39,6 +39,12 @@ def _threshold(call: Call) -> Expression:
     return "max", X, number(call.value)
 
 
+def _logit(call: Call) -> Expression:
+    if call.eps is None or call.eps < 0:
+        return "logit", X
+    return "logit", ("hardtanh", X, number(call.eps), number(1 - Fraction(call.eps)))
+
+
 SAME_NAME = (
     *("relu", "sigmoid", "tanh", "silu", "mish", "hardswish", "hardsigmoid", "abs", "sqrt", "erf"),
     *("exp", "expm1", "log", "log1p", "log2", "log10", "sin", "cos", "tan", "sinh", "cosh"),
@@ -53,6 +59,10 @@ ACTIVATIONS: Mapping[str, Callable[[Call], Expression]] = {
     "celu": lambda call: ("celu", X, number(call.alpha)),
     "gelu": lambda call: ({"none": "gelu", "tanh": "gelu_tanh"}[call.approximate], X),
     "softshrink": lambda call: ("softshrink", X, number(call.lambd)),
+    "erfc": lambda call: ("+", "1", ("*", "-1", ("erf", X))),
+    "exp2": lambda call: ("exp", ("*", X, ("log", "2"))),
+    "sinc": lambda call: ("sinc", ("*", "pi", X)),
+    "logit": _logit,
     "elu": _elu,
     "softplus": _softplus,
     "threshold": _threshold,
@@ -65,6 +75,8 @@ def _arithmetic(call: Call) -> Signal:
     if getattr(call, "rounding_mode", None):
         raise Unsupported
     a, b = (call.other, call.x) if call.operator == "rsub" else (call.x, call.other)
+    if call.operator == "mul" and (signed := pointwise.times_sign(call.builder, a, b)):
+        return signed
     if getattr(call, "alpha", 1) != 1:
         b = pointwise.scale(call.builder, Signal(call.builder.wires(b)), call.alpha)
     return pointwise.combine(call.builder, ARITHMETIC[call.operator], a, b)
@@ -140,11 +152,55 @@ NORMS = {1: "l1", 2: "l2", math.inf: "linf"}
 
 def _reduction(call: Call) -> Signal:
     kind = NORMS.get(call.ord) if call.operator == "linalg_vector_norm" else REDUCTIONS[call.operator]
-    if kind is None:
-        raise Unsupported
-    axes = getattr(call, "dim", None)
+    axes, keep = getattr(call, "dim", None), getattr(call, "keepdim", False)
     axes = [axes] if isinstance(axes, int) else axes
-    return operations.reduction(call.builder, kind, call.x, axes, getattr(call, "keepdim", False))
+    if kind is not None:
+        return operations.reduction(call.builder, kind, call.x, axes, keep)
+    if not 0 < call.ord <= 64:
+        raise Unsupported
+    powers = pointwise.apply(call.builder, ("^", ("abs", X), number(call.ord)), call.x)
+    total = operations.reduction(call.builder, "sum", powers, axes, keep)
+    return pointwise.apply(call.builder, ("^", X, number(1 / Fraction(call.ord))), total)
+
+
+def _spread(call: Call) -> tuple[Signal, Signal]:
+    """The variance or the standard deviation, and the mean."""
+    builder, axes = call.builder, getattr(call, "dim", None)
+    mean = operations.reduction(builder, "mean", call.x, axes, True)
+    centred = pointwise.combine(builder, "-", call.x, mean)
+    total = operations.reduction(builder, "sumsquare", centred, axes, getattr(call, "keepdim", False))
+    count = call.x.wires.size // mean.wires.size - Fraction(1 if call.correction is None else call.correction)
+    if count <= 0:
+        raise Unsupported
+    variance = pointwise.scale(builder, total, 1 / count)
+    found = pointwise.apply(builder, ("sqrt", X), variance) if "std" in call.operator else variance
+    return found, mean.reshape(*found.shape)
+
+
+def _of_two(call: Call) -> Signal:
+    builder = call.builder
+    a, b = (Signal(builder.wires(operand)) for operand in (call.x, call.other))
+    if call.operator == "hypot":
+        squares = (pointwise.apply(builder, ("^", X, "2"), side) for side in (a, b))
+        return pointwise.apply(builder, ("sqrt", X), pointwise.combine(builder, "+", *squares))
+    excess = pointwise.apply(builder, ("softplus", X), pointwise.combine(builder, "-", b, a))
+    return pointwise.combine(builder, "+", a, excess)
+
+
+def _log_cumulative_sum(call: Call) -> Signal:
+    totals = operations.cumulative_sum(call.builder, pointwise.apply(call.builder, ("exp", X), call.x), call.dim)
+    return pointwise.apply(call.builder, ("log", X), totals)
+
+
+def _solve(call: Call) -> Signal:
+    if call.operator == "_linalg_solve_ex":
+        if len(call.B.shape) == len(call.A.shape) - 1 and call.B.shape == call.A.shape[:-1]:  # a vector to each matrix
+            return matrices.solve(call.builder, call.A, call.B.reshape(*call.B.shape, 1))
+        return matrices.solve(call.builder, call.A, call.B, call.left)
+    matrix, right = (call.A, call.x) if call.operator == "triangular_solve" else (call.x, call.B)
+    matrix = matrices.triangle(call.builder, matrix, call.upper, call.unitriangular)
+    matrix = operations.swap_last(matrix) if getattr(call, "transpose", False) else matrix
+    return matrices.solve(call.builder, matrix, right, getattr(call, "left", True))
 
 
 def _glu(call: Call) -> Signal:
@@ -201,6 +257,15 @@ OPERATORS: Mapping[str, Callable[[Call], Any]] = {
     "convolution": _convolution,
     "neg": lambda call: pointwise.scale(call.builder, call.x, -1),
     "pow": lambda call: pointwise.power(call.builder, call.x, call.exponent),
+    **dict.fromkeys(("var", "std", "var_mean", "std_mean"), _spread),
+    **dict.fromkeys(("hypot", "logaddexp"), _of_two),
+    **dict.fromkeys(("_linalg_solve_ex", "linalg_solve_triangular", "triangular_solve"), _solve),
+    "_linalg_det": lambda call: matrices.determinant(call.builder, call.x),
+    "linalg_inv_ex": lambda call: matrices.variable_inverse(call.builder, call.x),
+    "trace": lambda call: operations.reduction(call.builder, "sum", Signal(call.x.wires.diagonal()), None, False),
+    "copysign": lambda call: pointwise.with_sign_of(call.builder, call.other, call.x, ("abs", X)),
+    "nan_to_num": lambda call: pointwise.finite(call.builder, call.x),
+    "logcumsumexp": _log_cumulative_sum,
     "glu": _glu,
     "linalg_cross": lambda call: operations.cross(call.builder, call.x, call.other, call.dim),
     "linalg_matrix_exp": lambda call: spectral.function_of(call.builder, ("exp", X), call.x),

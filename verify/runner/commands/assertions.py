@@ -60,6 +60,18 @@ def assert_covering(subject: Any, domain: str | None = None, **options: Any) -> 
     return _assert("covering", subject, domain, options)
 
 
+def assert_homeomorphism(subject: Any, domain: str | None = None, **options: Any) -> Result:
+    """Raise `AssertionError` unless the map is proved to be a homeomorphism onto `space`, by default all of R^n."""
+    __tracebackhide__ = True
+    return _assert("homeomorphism", subject, domain, options)
+
+
+def assert_inverse(subject: Any, inverse: Any, domain: str | None = None, **options: Any) -> Result:
+    """Raise `AssertionError` unless `inverse`, a subject of any kind, is proved to take each output back to its input."""
+    __tracebackhide__ = True
+    return _assert("inverse", subject, domain, options | {"inverse": inverse})
+
+
 def assert_universal(subject: Any, domain: str | None = None, **options: Any) -> Result:
     """Raise `AssertionError` unless the architecture is proved to be a universal approximator."""
     __tracebackhide__ = True

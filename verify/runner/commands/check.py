@@ -88,13 +88,12 @@ def check(
             raise InputError(f"{flag} goes with --property {needed}")
     if property == "inverse" and inverse is None:
         raise InputError("--property inverse needs the map to check, as --inverse")
-    given = read_subject(
-        subject, start, stop, input_shape, output, None if role == "readout" else written_shape(domain)
-    )
+    shape, is_exact = None if role == "readout" else written_shape(domain), inverse is not None
+    given = read_subject(subject, start, stop, input_shape, output, shape, is_exact)
     text = given.domain if domain is None else domain
     given = given if role == "readout" else on_spaces.widened(given, text)
     way_back, name = (section, "a section") if inverse is None else (inverse, "an inverse")
-    back = None if way_back is None else read_way_back(way_back, given, name)
+    back = None if way_back is None else read_way_back(way_back, given, name, is_exact)
 
     if property == "universal":
         work, graph, where = _plan_universal(given, text, role, core, space)

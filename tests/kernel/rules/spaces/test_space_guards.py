@@ -125,8 +125,8 @@ def test_a_domain_in_two_pieces_may_cover_an_interval_twice():
 def test_a_profile_must_diverge_in_the_stated_direction():
     rising, falling = spectral("exp(x)"), spectral("-exp(x)")
     evidence = profiles.onto(rising, space("sym(2)"), space("spd(2)")).proof["evidence"]
-    down = profiles._diverging(expression("-exp(x)"))
-    low = profiles._diverging(expression("1/(-exp(-x))"))
+    down = profiles.diverging(expression("-exp(x)"))
+    low = profiles.diverging(expression("1/(-exp(-x))"))
     monotone = profiles.prove_monotone(expression("-exp(x)"), space("R^1").sides[0])
     forged = evidence | {"function": expression("-exp(x)"), "monotone": monotone, "ends": [low, down]}
     not_proved(

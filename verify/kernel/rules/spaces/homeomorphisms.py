@@ -67,7 +67,7 @@ def approach(function: Expression, end: Extended, side: int, limit: Extended) ->
     return ("*", str(limit.sign), there) if isinstance(limit, Infinity) else ("/", "1", subtract(there, str(limit)))
 
 
-def _require_limit(growing: Expression, upwards: bool, evidence: Evidence, context: Context) -> None:
+def require_limit(growing: Expression, upwards: bool, evidence: Evidence, context: Context) -> None:
     """`from` some place on, it equals a `simpler` expression that diverges."""
     simpler = context.expression(evidence["simpler"], 1)
     tail, gaps = Interval(rational(evidence["from"]), INFINITY, True, False), [subtract(growing, simpler)]
@@ -86,7 +86,7 @@ def profile_onto(statement: Statement, evidence: Evidence, context: Context) -> 
     ends = list(zip((profile.interval.low, profile.interval.high), (-1, 1), limits, strict=True))
     # A radial profile starts from zero, so that only its far end is in question.
     for (end, side, limit), given in zip(ends[1:] if profile.is_radial else ends, evidence["ends"], strict=True):
-        _require_limit(approach(function, end, side, limit), isinstance(limit, Infinity), given, context)
+        require_limit(approach(function, end, side, limit), isinstance(limit, Infinity), given, context)
 
 
 @proves("single-sheet", HOMEOMORPHISM_ONTO)
