@@ -6,6 +6,8 @@ from fractions import Fraction
 from verify.kernel.expressions import Expression, bottom_up, is_number, is_variable
 from verify.kernel.intervals import LINE, Infinity, Interval, read_box
 
+PARAMETER = "p:"  # marks a leaf that is a parameter's name, so that it is taken for neither a number nor a variable
+
 
 def show_number(number: Fraction) -> str:
     """A decimal where a short one is exact, otherwise a fraction."""
@@ -24,7 +26,7 @@ def show(expression: Expression, name: str | None = None) -> str:
 
     def leaf(text: str) -> tuple[str, int]:
         if not is_number(text):
-            return name if name and is_variable(text) else text, atom
+            return name if name and is_variable(text) else text.removeprefix(PARAMETER), atom
         shown = show_number(Fraction(text))
         return shown, product if shown.startswith("-") or "/" in shown else atom
 

@@ -37,7 +37,9 @@ def swiglu(size: int, hidden: int, outputs: int) -> nn.Module:
 
 def two_heads() -> nn.Module:
     trunk = nn.Sequential(nn.Linear(2, 16), nn.ReLU())
-    return Wired(lambda x, trunk, a, b: torch.cat([a(h := trunk(x)), b(h)], -1), trunk, nn.Linear(16, 1), nn.Linear(16, 2))
+    return Wired(
+        lambda x, trunk, a, b: torch.cat([a(h := trunk(x)), b(h)], -1), trunk, nn.Linear(16, 1), nn.Linear(16, 2)
+    )
 
 
 def highway() -> nn.Module:
@@ -58,25 +60,75 @@ def convolutional(*after: nn.Module) -> nn.Module:
 
 
 CORES: dict[str, tuple[Callable[[], nn.Module], str, str, str]] = {
-    "linear skip": (lambda: Wired(lambda x, f, g: f(x) + g(x), dense(2, 16, 1), nn.Linear(2, 1)), "R^2", "proved", PLAIN),
+    "linear skip": (
+        lambda: Wired(lambda x, f, g: f(x) + g(x), dense(2, 16, 1), nn.Linear(2, 1)),
+        "R^2",
+        "proved",
+        PLAIN,
+    ),
     "two heads": (two_heads, "R^2", "proved", PLAIN),
     "SwiGLU": (lambda: swiglu(2, 16, 1), "R^2", "proved", PLAIN),
     "GLU": (lambda: Chain(nn.Linear(2, 32), nn.GLU(), nn.Linear(16, 1)), "R^2", "proved", PLAIN),
     "highway": (highway, "R^2", "proved", PLAIN),
-    "pre-norm blocks": (lambda: pre_norm(nn.LayerNorm, lambda: dense(16, 32, 16, activation=nn.GELU)), "R^2", "proved", PLAIN),
+    "pre-norm blocks": (
+        lambda: pre_norm(nn.LayerNorm, lambda: dense(16, 32, 16, activation=nn.GELU)),
+        "R^2",
+        "proved",
+        PLAIN,
+    ),
     "RMS norm and SwiGLU": (lambda: pre_norm(nn.RMSNorm, lambda: swiglu(16, 32, 16)), "R^2", "proved", PLAIN),
-    "post-norm block": (lambda: Chain(nn.Linear(2, 16), residual(dense(16, 32, 16)), nn.LayerNorm(16), nn.Linear(16, 1)), "R^2", "proved", PLAIN),
-    "norm after tanh": (lambda: Chain(nn.Linear(2, 16), nn.Tanh(), nn.LayerNorm(16), nn.Linear(16, 1)), "R^2", "proved", PLAIN),
-    "group norm": (lambda: Chain(nn.Linear(2, 16), nn.GroupNorm(2, 16), nn.ReLU(), nn.Linear(16, 1)), "R^2", "proved", PLAIN),
-    "dense skips": (lambda: Wired(lambda x, f, g: g(torch.cat([x, f(x).relu()], -1)), nn.Linear(2, 16), dense(18, 16, 1)), "R^2", "proved", PLAIN),
+    "post-norm block": (
+        lambda: Chain(nn.Linear(2, 16), residual(dense(16, 32, 16)), nn.LayerNorm(16), nn.Linear(16, 1)),
+        "R^2",
+        "proved",
+        PLAIN,
+    ),
+    "norm after tanh": (
+        lambda: Chain(nn.Linear(2, 16), nn.Tanh(), nn.LayerNorm(16), nn.Linear(16, 1)),
+        "R^2",
+        "proved",
+        PLAIN,
+    ),
+    "group norm": (
+        lambda: Chain(nn.Linear(2, 16), nn.GroupNorm(2, 16), nn.ReLU(), nn.Linear(16, 1)),
+        "R^2",
+        "proved",
+        PLAIN,
+    ),
+    "dense skips": (
+        lambda: Wired(lambda x, f, g: g(torch.cat([x, f(x).relu()], -1)), nn.Linear(2, 16), dense(18, 16, 1)),
+        "R^2",
+        "proved",
+        PLAIN,
+    ),
     "nflows ResidualNet": (lambda: nets.ResidualNet(2, 2, 16, use_batch_norm=True), "R^2", "proved", PLAIN),
     "zuko MLP with layer norm": (lambda: zuko.nn.MLP(2, 1, (16, 16), normalize=True), "R^2", "proved", PLAIN),
     "normflows MLP": (lambda: normflows.nets.MLP([2, 16, 16, 2], leaky=0.1), "R^2", "proved", PLAIN),
     "convolution, dense head": (lambda: convolutional(nn.Flatten(), dense(32, 16, 1)), "R^(1,4)", "proved", PLAIN),
-    "convolution, linear head": (lambda: convolutional(nn.Flatten(), nn.Linear(32, 1)), "R^(1,2)", "proved", "each window holds the whole input"),
-    "1×1 convolutions, one place": (lambda: Chain(nn.Conv2d(2, 8, 1), nn.ReLU(), nn.Conv2d(8, 1, 1)), "R^(2,1,1)", "proved", "they are dense layers"),
-    "1×1 convolutions": (lambda: Chain(nn.Conv2d(1, 8, 1), nn.ReLU(), nn.Conv2d(8, 1, 1)), "R^(1,2,2)", "refuted", "places never meet"),
-    "zuko masked MLP": (lambda: zuko.nn.MaskedMLP(torch.ones(2, 2).tril().bool(), (16,)), "R^2", "refuted", "y1 ignores x2"),
+    "convolution, linear head": (
+        lambda: convolutional(nn.Flatten(), nn.Linear(16, 1)),
+        "R^(1,2)",
+        "proved",
+        "each window holds the whole input",
+    ),
+    "1×1 convolutions, one place": (
+        lambda: Chain(nn.Conv2d(2, 8, 1), nn.ReLU(), nn.Conv2d(8, 1, 1)),
+        "R^(2,1,1)",
+        "proved",
+        "they are dense layers",
+    ),
+    "1×1 convolutions": (
+        lambda: Chain(nn.Conv2d(1, 8, 1), nn.ReLU(), nn.Conv2d(8, 1, 1)),
+        "R^(1,2,2)",
+        "refuted",
+        "places never meet",
+    ),
+    "zuko masked MLP": (
+        lambda: zuko.nn.MaskedMLP(torch.ones(2, 2).tril().bool(), (16,)),
+        "R^2",
+        "refuted",
+        "y1 ignores x2",
+    ),
 }
 
 

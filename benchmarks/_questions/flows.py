@@ -46,7 +46,9 @@ class Library:
     back: Callable[[nn.Module, torch.Tensor], torch.Tensor]
 
     def onto(self, name: str, make: Make, domain: str, truth: str, because: str, **options: object) -> Question:
-        return Question(name, lambda: Way(trained(make), self.there), "homeomorphism", domain, truth, because, None, options)
+        return Question(
+            name, lambda: Way(trained(make), self.there), "homeomorphism", domain, truth, because, None, options
+        )
 
     def undone(self, name: str, make: Make, domain: str, truth: str, because: str) -> Question:
         flow = trained(make)
@@ -86,7 +88,10 @@ def normflow(*layers: nn.Module) -> nn.Module:
 def coupling_blocks(scale_map: str = "exp") -> nn.Module:
     def block() -> list[nn.Module]:
         conditioner = normflows.nets.MLP([2, 16, 16, 4])
-        return [normflows.flows.AffineCouplingBlock(conditioner, scale_map=scale_map), normflows.flows.Permute(4, "swap")]
+        return [
+            normflows.flows.AffineCouplingBlock(conditioner, scale_map=scale_map),
+            normflows.flows.Permute(4, "swap"),
+        ]
 
     return normflow(*block(), *block())
 
@@ -131,20 +136,28 @@ def questions() -> Iterator[Question]:
     yield from NFLOWS.both("nflows RealNVP, 64 wide", partial(real_nvp, 64, 8, 128), "R^64")
     yield from NFLOWS.both("nflows MAF", partial(masked_flow, 3), "R^3")
     yield from NFLOWS.both("nflows LU", partial(transforms.LULinear, 3), "R^3", "both factors are invertible")
-    yield NFLOWS.onto("nflows Householder", partial(transforms.HouseholderSequence, 3, 2), "R^3", "proved", "reflections")
+    yield NFLOWS.onto(
+        "nflows Householder", partial(transforms.HouseholderSequence, 3, 2), "R^3", "proved", "reflections"
+    )
     yield NFLOWS.onto("nflows tanh", transforms.Tanh, "R^2", "refuted", "it is bounded")
     yield NFLOWS.onto("nflows sigmoid", transforms.Sigmoid, "R^2", "proved", "it rises from 0 to 1", space="(0,1)^2")
     yield from ZUKO.both("zuko MAF", partial(zuko.flows.MAF, 3, hidden_features=(16, 16)), "R^3")
     yield from ZUKO.both("zuko NICE", partial(zuko.flows.NICE, 4, hidden_features=(16, 16)), "R^4")
     yield from NORMFLOWS.both("normflows coupling", coupling_blocks, "R^4")
-    yield NORMFLOWS.undone("normflows sigmoid coupling", partial(coupling_blocks, "sigmoid"), "[-3,3]^4", "proved", TRIANGULAR)
+    yield NORMFLOWS.undone(
+        "normflows sigmoid coupling", partial(coupling_blocks, "sigmoid"), "[-3,3]^4", "proved", TRIANGULAR
+    )
     yield from NORMFLOWS.both("normflows masked affine", masked_affine, "R^2")
     planar = "it keeps u·w above −1, and moves points by a bounded amount"
-    yield NORMFLOWS.onto("normflows planar", lambda: normflow(*(normflows.flows.Planar((2,)) for _ in range(3))), "R^2", "proved", planar)
+    yield NORMFLOWS.onto(
+        "normflows planar", lambda: normflow(*(normflows.flows.Planar((2,)) for _ in range(3))), "R^2", "proved", planar
+    )
     yield NORMFLOWS.onto("normflows radial", lambda: normflow(normflows.flows.Radial((2,))), "R^2", "proved", "β > −α")
     yield from NORMFLOWS.both("normflows ActNorm, LU", linear_layers, "R^3", "each factor is invertible")
     yield from NORMFLOWS.both("normflows Glow block", glow_block, "R^(4,4,4)")
-    yield NFLOWS.undone("nflows Householder", partial(transforms.HouseholderSequence, 3, 2), "R^3", "proved", "reflections")
+    yield NFLOWS.undone(
+        "nflows Householder", partial(transforms.HouseholderSequence, 3, 2), "R^3", "proved", "reflections"
+    )
     yield NFLOWS.onto("nflows tanh inside", squashed, "R^2", "refuted", "the image of a bounded set is bounded")
     other = Library(NFLOWS.there, NFLOWS.there)
     yield other.undone("nflows RealNVP twice", partial(real_nvp, 4, 2), "R^4", "refuted", "it is no involution")

@@ -5,15 +5,18 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 
+from verify.checks.findings import total_work
+from verify.checks.injectivity.search import Search
 from verify.checks.readouts.images import read_targets
-from verify.checks.spaces import guards
-from verify.checks.spaces.common import from_typed, has_spectral
+from verify.checks.spaces import guards, injections
+from verify.checks.spaces.common import first, from_typed, has_spectral, spelled
 from verify.checks.spaces.profiles import has_profile
-from verify.checks.spaces.proposals import Question, answers
+from verify.checks.spaces.proposals import Question, answers, concluded
 from verify.checks.universality import Architecture, between
 from verify.errors import InputError
 from verify.kernel.intervals import read_box
 from verify.kernel.rules.spaces.universality import CLOSED_SIMPLEX
+from verify.kernel.spaces.claims import INJECTIVE_ON
 from verify.kernel.spaces.sets import Space
 from verify.maps import spaces as typed
 from verify.maps.graph import Graph
@@ -21,6 +24,7 @@ from verify.results import Proposal
 
 # For universality, these words alone mean a closed simplex, a sphere or a torus with as many coordinates as there are.
 BARE_TARGETS = ("simplex", "sphere", "circle", "torus")
+MAX_INVERTED_WORK = 2**11
 
 
 def is_named(text: str | None) -> bool:
@@ -50,6 +54,10 @@ def read_domain(text: str | None, graph: Graph) -> Space:
     space = typed.read_space(text, graph.inputs)
     typed.require_shape(space, graph.input_shape or (graph.inputs,))
     return from_typed(space)
+
+
+def read_domain_of_size(text: str | None, size: int) -> Space:
+    return from_typed(typed.read_space(text, size))
 
 
 def read_any_domain(text: str | None, size: int) -> Space:
@@ -96,12 +104,25 @@ def question(graph: Graph, property: str, domain: str | None, space: str | None,
     return Question(name, graph, read_domain(domain, graph), None if space is None else read_space(space, graph), back)
 
 
+def _by_a_left_inverse(graph: Graph, box: Space, seed: int) -> list[Proposal]:
+    """A small module of products and quotients, such as the Cayley map, often has an inverse that is a formula."""
+    is_small = graph.inputs <= graph.outputs and total_work(graph.exact) <= MAX_INVERTED_WORK and not graph.formula
+    if not is_small or not any(layer.op in ("matmul", "formula") for layer in graph.layers):
+        return []
+    if Search(seed).prove(graph.exact, list(box.sides), thorough=False):
+        return []
+    found = first(INJECTIVE_ON, (graph, box), [partial(injections.by_inverse, graph, box)])
+    return [concluded("injective", INJECTIVE_ON(graph.statement(), spelled(box)), found, *graph.notes)] if found else []
+
+
 def after_boxes(
     search: Callable[[int], list[Proposal]], property: str, graph: Graph, box: Sequence[str], seed: int
 ) -> list[Proposal]:
     """The results of a search about boxes. What it leaves open may be decided on the box as a space."""
-    if graph.unknown or (property == "injective" and not has_profile(graph)):
+    if graph.unknown:
         return search(seed)
+    if property == "injective" and not has_profile(graph):
+        return _by_a_left_inverse(graph, as_space(box), seed) or search(seed)
     general = partial(answers, Question(property, graph, as_space(box)))
     # Only the searches about spaces know a guard for what it is.
     is_guarded = guards.guards_of(graph, as_space(box))
@@ -121,9 +142,9 @@ def is_between_spaces(graph: Graph, models: Sequence[Architecture], domain: str 
 
 
 def or_else(
-    first: Callable[[int], list[Proposal]], second: Callable[[int], list[Proposal]], seed: int
+    search: Callable[[int], list[Proposal]], second: Callable[[int], list[Proposal]], seed: int
 ) -> list[Proposal]:
     """The first search's results, unless only the second decides the question."""
-    found = first(seed)
+    found = search(seed)
     others = [] if found[0].certificate else second(seed)
     return others if others and others[0].certificate else found

@@ -22,6 +22,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--section", metavar="G", help="check this section: a formula in the outputs, or a file")
     parser.add_argument("--inverse", metavar="G", help="check this inverse: a formula in the outputs, or a file")
+    parser.add_argument(
+        "--parameter",
+        dest="parameters",
+        action="append",
+        metavar="A",
+        help='a letter of the formula with its range, as "a=[-1,10]"; a bare letter asks for the range',
+    )
     part = parser.add_argument_group("models")
     part.add_argument("--from", dest="start", metavar="LAYER", help="the first layer to keep, by name or number")
     part.add_argument("--to", dest="stop", metavar="LAYER", help="the last layer to keep")
@@ -54,6 +61,7 @@ def run(arguments: argparse.Namespace) -> int:
         "role",
         "core",
         "space",
+        "parameters",
     )
     question = {name: getattr(arguments, name) for name in names}
     return answer(check(**question, **run_options(arguments, arguments.subject, arguments.property)))

@@ -2,7 +2,7 @@
 
 import inspect
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import reduce
@@ -18,8 +18,10 @@ from verify.kernel.expressions import (
     bottom_up,
     is_number,
     read_expression,
+    substitute,
+    variable,
 )
-from verify.printing import show
+from verify.printing import PARAMETER, show
 
 MAX_LENGTH = 20_000
 MAX_NESTING = 50
@@ -68,13 +70,22 @@ class Formula:
         return texts[0] if len(texts) == 1 else f"({', '.join(texts)})"
 
 
-def read_formula(text: str) -> Formula:
-    """Read `x + sin(x)` or `(x1, x1^2 + x2)`. A decimal is that exact decimal."""
+def read_formula(text: str, parameters: Sequence[str] = (), inputs: int = 1) -> Formula:
+    """Read `x + sin(x)` or `(x1, x1^2 + x2)`. A decimal is that exact decimal.
+
+    It has at least this many `inputs` of its own, and the `parameters` are further inputs after those.
+    """
     if len(text) > MAX_LENGTH:
         raise InputError(f"the formula has {len(text)} characters; the limit is {MAX_LENGTH}")
-    parser = _Parser(text)
-    outputs = parser.outputs()
-    formula = Formula(parser.inputs, outputs)
+    names = [name.lower() for name in parameters]
+    if taken := [name for name in names if name in (*FUNCTIONS, *ALIASES, "pow")]:
+        raise InputError(f"{taken[0]} is a function, so it cannot name a parameter")
+    parser = _Parser(text, names)
+    outputs, inputs = parser.outputs(), max(inputs, parser.inputs)
+    numbered = {PARAMETER + name: variable(inputs + k) for k, name in enumerate(names)}
+    formula = Formula(
+        inputs + len(names), tuple(substitute(output, numbered) for output in outputs) if names else outputs
+    )
     try:
         formula.primitives()
     except Rejected as error:
@@ -94,8 +105,8 @@ def _degree(expression: Expression) -> Fraction:
 class _Parser:
     """Recursive descent, with Python's precedence and `^` as a second spelling of `**`."""
 
-    def __init__(self, text: str) -> None:
-        self.text = text
+    def __init__(self, text: str, parameters: Sequence[str]) -> None:
+        self.text, self.parameters = text, parameters
         self.tokens = [(match[0].lower(), match.start()) for match in _TOKEN.finditer(text.translate(_TYPOGRAPHY))]
         self.tokens.append(("", len(text)))
         self.position = 0
@@ -244,6 +255,8 @@ class _Parser:
             return ("exp", "1") if constant == "e" else "pi"
         if match := re.fullmatch("x_?([0-9]{0,9})", token):
             return self.variable(match[1])
+        if self.take(*self.parameters):
+            return PARAMETER + token
         if token.isidentifier():
             return self.call(token)
         self.fail("expected a number, a variable or a function" + (f", not {token!r}" if token else ""))
@@ -271,7 +284,8 @@ class _Parser:
         if name not in FUNCTIONS and name != "pow":
             known = "functions: " + " ".join(FUNCTIONS)
             is_call = self.tokens[self.position + 1][0] in ("(", ".")
-            self.fail(f"unknown name {name[:40]!r}; " + (known if is_call else "variables are x, or x1, x2, ..."))
+            hint = known if is_call else "variables are x, or x1, x2, ..., and `check` takes others as --parameter"
+            self.fail(f"unknown name {name[:40]!r}; {hint}")
         self.position += 1
         self.expect("(")
         arguments, commas = self.items()

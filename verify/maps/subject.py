@@ -1,5 +1,6 @@
 """Whatever a user hands to `check`, as a layer graph."""
 
+import math
 import os
 import re
 import sys
@@ -10,9 +11,10 @@ from itertools import chain, islice
 from pathlib import Path
 
 from verify.errors import InputError
+from verify.kernel.expressions import variable, variables
 from verify.kernel.graph import MAX_LAYERS
 from verify.maps.case_graph import read_graph
-from verify.maps.formula import read_formula
+from verify.maps.formula import Formula, read_formula
 from verify.maps.graph import Graph
 from verify.maps.models.ends import ALL, START, STOP, Request, is_inside
 from verify.maps.models.reference_reader import is_reference, read_reference
@@ -38,17 +40,19 @@ def read_subject(
     output: Place = None,
     likely_shape: tuple[int, ...] | None = None,
     exact: bool = False,
+    parameters: Sequence[str] = (),
 ) -> Graph:
-    """The map of a formula, an ONNX or TOML file, a torch module, a reference network or a graph, on one sample.
+    """The map of a formula, a SymPy expression, an ONNX or TOML file, torch code, a reference network or a graph.
 
     `start` and `stop` name the first and last layer to keep, or number them from 1. In an ONNX file they may also
     name the tensors at which to cut. `input_shape` is that of one sample, such as (3, 32, 32) or "3,32,32".
     `output` says which of several outputs is meant, from 0, or is "all". `likely_shape`, that of the domain, serves
-    a subject that leaves its input's shape open. With `exact`, a module's constants are not rounded.
+    a subject that leaves its input's shape open. With `exact`, a module's constants are not rounded. The `parameters`
+    become further inputs, after the subject's own.
     """
     names = {flag: place.strip() for flag, place in ((START, start), (STOP, stop)) if isinstance(place, str)}
     request = Request(_read_shape(input_shape), names, _read_output(output), stop is not None, likely_shape, exact)
-    graph = _read(subject, request)
+    graph = _read(subject, request, parameters)
     if graph.original is None or (request.ends_early and STOP not in graph.ends):
         if request.output == 0 and graph.formula and graph.outputs > 1:
             raise InputError("--output picks among a model's tensors; of a formula, write the coordinate that is meant")
@@ -68,9 +72,21 @@ def read_subject(
     return replace(part, notes=(*graph.notes, f"The part that is judged is {span}."))
 
 
-def read_way_back(subject: object, graph: Graph, role: str, exact: bool = False) -> Graph:
+def read_way_back(
+    subject: object, graph: Graph, role: str, exact: bool = False, parameters: Sequence[str] = ()
+) -> Graph:
     """Any subject that leads from the outputs of a map to its inputs, in the role of its section or its inverse."""
     shape = graph.layers[-1].shape or (graph.outputs,)
+    if parameters:
+        formula = _read_formula(subject, parameters, graph.outputs)
+        if formula is None or (formula.inputs, len(formula.outputs)) != (
+            graph.outputs + len(parameters),
+            graph.inputs - len(parameters),
+        ):
+            raise InputError(
+                f"with parameters, {role} is a formula from the map's {graph.outputs} outputs to its inputs"
+            )
+        return Graph.of_formula(formula)
     back = read_subject(subject, output=0 if callable(subject) else None, likely_shape=shape, exact=exact)
     if back.formula and back.inputs < graph.outputs:  # a formula need not mention its last variables
         back = Graph.of_formula(replace(back.formula, inputs=graph.outputs))
@@ -116,15 +132,43 @@ def _read_output(given: Place) -> int | str | None:
     return None if given is None else ALL if word == ALL else int(word)
 
 
-def _read(subject: object, request: Request) -> Graph:
-    if isinstance(subject, Graph):
-        return subject
+def _read_formula(subject: object, parameters: Sequence[str], inputs: int = 1) -> Formula | None:
+    """Typed text or SymPy's; None for any other subject."""
     if isinstance(subject, str) and not re.search(r"\.[A-Za-z]{2}\w*$|\.h5$", subject.strip()):
         try:
-            return Graph.of_formula(read_formula(subject))
+            return read_formula(subject, parameters, inputs)
         except InputError:
             if not os.path.exists(subject):
                 raise
+    if "sympy" in sys.modules and not isinstance(subject, str):
+        from verify.maps.sympy_reader import is_sympy, read_sympy
+
+        return read_sympy(subject, parameters, inputs) if is_sympy(subject) else None
+    return None
+
+
+def _with_parameters(subject: object, request: Request, parameters: Sequence[str]) -> Graph:
+    if "torch" not in sys.modules or not callable(subject) or isinstance(subject, type) or is_reference(subject):
+        raise InputError("--parameter names a letter of a formula, or an argument or a weight of torch code")
+    from verify.maps.models.torch_parameters import WithParameters
+    from verify.maps.models.torch_reader import read_torch
+
+    shape = request.shape or request.domain_shape or (1,)
+    flat = replace(request, shape=(math.prod(shape) + len(parameters),))
+    return read_torch(WithParameters(subject, shape, parameters), flat)
+
+
+def _read(subject: object, request: Request, parameters: Sequence[str]) -> Graph:
+    if formula := _read_formula(subject, parameters):
+        used = variables(("+", *formula.outputs))
+        for k, name in enumerate(parameters, formula.inputs - len(parameters)):
+            if variable(k) not in used:
+                raise InputError(f"the formula has no parameter {name}")
+        return Graph.of_formula(formula)
+    if parameters:
+        return _with_parameters(subject, request, parameters)
+    if isinstance(subject, Graph):
+        return subject
     if isinstance(subject, str | os.PathLike):
         try:
             return _read_file(Path(subject), request)
@@ -140,7 +184,7 @@ def _read(subject: object, request: Request) -> Graph:
         from verify.maps.models.torch_reader import read_torch
 
         return read_torch(subject, request)
-    kinds = "a formula, an ONNX or TOML file, a torch module or function, or a network of verify.reference"
+    kinds = "a formula, as text or from SymPy, an ONNX or TOML file, a torch module or function, or a network of verify.reference"
     raise InputError(f"cannot check a {type(subject).__name__}; give {kinds}")
 
 

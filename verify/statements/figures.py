@@ -22,7 +22,17 @@ from verify.kernel.switches.sweep import values_on
 from verify.statements.table import Certificate, entries
 
 NUMBERS = ("bound", "floor")
-FIGURES = ("witness", "near_collision", "shared_output", "probability", "risk", "norm", *NUMBERS)
+FIGURES = (
+    "witness",
+    "near_collision",
+    "shared_output",
+    "probability",
+    "risk",
+    "norm",
+    "holds_for",
+    "fails_at",
+    *NUMBERS,
+)
 # The rules whose evidence is itself a pair `x`, `y` of the stated map's inputs.
 PAIR_RULES = ("collision", "rounded-collision", "equal-images", "pair-in-the-space")
 # These hand the map, or its first layers, to their lemma. Unless they put a `part` in front, the inputs stay the same.

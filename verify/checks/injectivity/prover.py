@@ -36,7 +36,7 @@ MAX_MERGED = 5  # cuts that one stage may span, unless it starts at the input
 MAX_WHOLE_WORK = 2**11  # for such a stage
 MAX_CELLS = 100  # of as many hyperplanes as there are units; every pair of cells is visited
 MAX_CHECKED_CLAUSES = 100  # a larger tree of cells is worth checking only once
-MAX_FORMULA_WORK = 400  # divided by the square of the number of inputs
+MAX_FORMULA_WORK = 600  # divided by the square of the number of inputs
 
 
 def _last_to_need_a_box(graph: Map) -> int:

@@ -223,6 +223,7 @@ def homeomorphism(graph: Graph, domain: Space, space: Space, seed: int) -> Findi
     def guesses() -> Iterator[Guess]:
         yield from () if graph.formula else flows.proofs(graph, domain, space)  # most models are flows, and some large
         yield from reductions.faults("homeomorphism", graph, domain, space)
+        yield partial(flows.unreached, graph, domain, space)
         yield from flows.faulty_stages(partial(homeomorphism, seed=seed), graph, domain, space)
         yield from homeomorphisms.guesses(graph, domain, space)
         yield from (single_sheet, collides)

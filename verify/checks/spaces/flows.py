@@ -8,20 +8,33 @@ import numpy as np
 
 from verify.certificates import proof
 from verify.checks.findings import Finding, proved, refuted, show_point
+from verify.checks.identity import equality
 from verify.checks.injectivity.boxes import Region, exact_point
 from verify.checks.readouts.common import homeomorphism
 from verify.checks.scalar import points, prove_monotone
 from verify.checks.scalar.budget import NotFound, attempt
+from verify.checks.scalar.signs import Signs
 from verify.checks.spaces import profiles
-from verify.checks.spaces.common import FORMULA_STEPS, Guess, after, has_spectral, needed, spelled, wrapped
+from verify.checks.spaces.common import (
+    FORMULA_STEPS,
+    Guess,
+    after,
+    has_spectral,
+    names,
+    needed,
+    spelled,
+    wrapped,
+    written,
+)
 from verify.checks.spaces.words import show_layers, show_space
 from verify.kernel.bounds import at
 from verify.kernel.core import Context
-from verify.kernel.expressions import Expression, subtract
+from verify.kernel.expressions import Expression, read_expression, subtract
 from verify.kernel.graph import MATRIX, POINTWISE
 from verify.kernel.intervals import Infinity, Interval
+from verify.kernel.layers.ranges import images, spread
 from verify.kernel.rules.networks.symmetric import strand
-from verify.kernel.rules.spaces.flows import coordinate_maps
+from verify.kernel.rules.spaces.flows import coordinate_maps, copied_inputs
 from verify.kernel.rules.spaces.homeomorphisms import approach
 from verify.kernel.spaces.sets import Space
 from verify.maps.graph import Graph
@@ -108,6 +121,23 @@ def proofs(graph: Graph, domain: Space, space: Space) -> Iterator[Guess]:
         yield partial(by_coordinates, graph, domain, space)
 
 
+def unreached(graph: Graph, domain: Space, space: Space) -> Finding:
+    """With the inputs that a coupling layer copies held fixed, some other output may stay within bounds."""
+    if space.kind != "box":
+        raise NotFound
+    context, sides = Context(steps=FORMULA_STEPS), spread(list(space.sides), graph.outputs)
+    box, point = spread(domain.enclosing_box(), graph.inputs).copy(), list(map(points.middle, sides))
+    for output, place in copied_inputs(graph.exact, box.copy(), context).items():
+        box[place] = Interval.point(point[output])
+    for k, reached in enumerate(spread(images(graph.exact, box, context)[-1], graph.outputs)):
+        for beyond in (Interval(reached.high, sides[k].high), Interval(sides[k].low, reached.low)):
+            if beyond.low < beyond.high and (value := points.middle(beyond)) in sides[k]:
+                point[k] = value
+                shown = show_point(point) if len(point) <= 6 else f"a point whose entry {k + 1} is {value}"
+                return refuted(f"It is not onto: it never reaches {shown}.", "unreached-point", point=np.array(point))
+    raise NotFound
+
+
 def faulty_stages(decide: Decide, graph: Graph, domain: Space, space: Space) -> Iterator[Guess]:
     """Refutations by one of the first stages that are not known to be homeomorphisms of R^n."""
 
@@ -141,6 +171,12 @@ def cancelling(graph: Graph, inverse: Graph) -> Finding:
     return proved(reason, "cancelling-terms", expanded=expanded)
 
 
+def by_cases(graph: Graph, domain: Space, inverse: Graph) -> Finding:
+    back, box = written(after(graph, inverse)), spread(domain.enclosing_box(), graph.inputs)
+    equal = equality(Signs(), [read_expression(item, graph.inputs) for item in back], names(graph.inputs), box)
+    return proved("g(f(x)) is x identically, on each side of every kink.", "round-trip-identity", equal=equal)
+
+
 def round_trip_errors(graph: Graph, domain: Space, inverse: Graph) -> tuple[Floats, Floats]:
     """Points of a box, and for each how far from it g(f(x)) lies, relative to the sizes on the way."""
     region = Region(list(domain.sides), graph.inputs, np.random.default_rng(0))
@@ -153,7 +189,7 @@ def round_trip_errors(graph: Graph, domain: Space, inverse: Graph) -> tuple[Floa
 
 def lost_points(graph: Graph, domain: Space, inverse: Graph) -> Iterator[Guess]:
     rows, errors = round_trip_errors(graph, domain, inverse)
-    for row in rows[errors > ROUNDING][:MAX_SUSPECTS]:
+    for row in rows[np.isfinite(errors) & (errors > ROUNDING)][:MAX_SUSPECTS]:
         point = exact_point(row)
         shown = f"The point {show_point(point)}" if len(point) <= 6 else "A point of the domain"
         gap = np.abs(after(graph, inverse).evaluate(row) - row).max()

@@ -10,7 +10,17 @@ from verify.certificates import Proof
 from verify.checks.findings import Finding, proved, refuted
 from verify.checks.readouts import sections as on_boxes
 from verify.checks.scalar.budget import NotFound, attempt
-from verify.checks.spaces import coverings, fitting, flows, images, injections, injectivity, points, profiles, reductions
+from verify.checks.spaces import (
+    coverings,
+    fitting,
+    flows,
+    images,
+    injections,
+    injectivity,
+    points,
+    profiles,
+    reductions,
+)
 from verify.checks.spaces.common import (
     Guess,
     after,
@@ -161,6 +171,11 @@ def given_section(graph: Graph, domain: Space, section: Graph, seed: int) -> Fin
     return first(GIVEN_SECTION_ON, (graph, domain, section), guesses)
 
 
+def _undefined(graph: Graph, domain: Space, inverse: Graph) -> Finding:
+    found = needed(images.leaves(after(graph, inverse), domain, Space.whole(graph.inputs)), "refuted")
+    return wrapped(found, "undefined-round-trip", "Take g(f(x)).")
+
+
 def given_inverse(graph: Graph, domain: Space, inverse: Graph, seed: int) -> Finding | None:
     """Whether this map takes each output back to its input."""
 
@@ -169,6 +184,8 @@ def given_inverse(graph: Graph, domain: Space, inverse: Graph, seed: int) -> Fin
         yield partial(flows.cancelling, graph, inverse)
         yield partial(proved, "Both are radial or spectral, and one profile undoes the other.", "inverse-profiles")
         yield partial(proved, "g(f(x)) is defined on the whole domain, and is x identically there.", "round-trip-on")
+        yield partial(flows.by_cases, graph, domain, inverse)
+        yield partial(_undefined, graph, domain, inverse)
         if flows.is_within_rounding(graph, domain, inverse):  # to refute that would be to accuse the floats
             return
         _, rows = points.exact_points(domain)

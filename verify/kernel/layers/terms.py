@@ -195,7 +195,9 @@ class Terms:
         entries = [[parts.get(product, ZERO) for product in basis] for parts in sums]
         length = 1 + sum(max(x.height_bits() for x in chain(*matrix)) for matrix in (weights, entries)) // 64
         self.context.spend(len(terms) * (len(rows) + len(basis) + len(rows) * len(basis) * length // 32))
-        return [self.term(dict(zip(basis, row, strict=True))) for row in (fmpq_mat(weights) * fmpq_mat(entries)).tolist()]
+        return [
+            self.term(dict(zip(basis, row, strict=True))) for row in (fmpq_mat(weights) * fmpq_mat(entries)).tolist()
+        ]
 
     def one_variable(self, layer: Layer, place: int, term: Term) -> Term:
         if layer.op == "scale":

@@ -61,7 +61,9 @@ def variable_inverse(builder: Builder, x: Signal) -> Signal:
         return negate(minor) if (i + j) % 2 else minor
 
     whole, sides = expanded(rows), range(len(rows))
-    return builder.layer("formula", [x], x.shape, expressions=[("/", cofactor(j, i), whole) for i in sides for j in sides])
+    return builder.layer(
+        "formula", [x], x.shape, expressions=[("/", cofactor(j, i), whole) for i in sides for j in sides]
+    )
 
 
 def solve(builder: Builder, matrix: Operand, right: Operand, on_the_left: bool = True) -> Signal:

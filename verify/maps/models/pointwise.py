@@ -222,7 +222,8 @@ def clip(builder: Builder, x: Signal, low: Operand, high: Operand) -> Signal:
 
 def prelu(builder: Builder, x: Signal, slopes: Operand) -> Signal:
     if isinstance(slopes, Signal):
-        raise Unsupported
+        below = combine(builder, "*", slopes, apply(builder, ("min", X, "0"), x))
+        return combine(builder, "+", apply(builder, ("max", X, "0"), x), below)
     if is_uniform(slopes):
         return apply(builder, ("prelu", X, number(slopes)), x)
     (weights,), repeat = cycle(x.shape, slopes)

@@ -15,6 +15,7 @@ from verify.maps.models import operations, pointwise, radial, torch_constants
 from verify.maps.models.builder import Builder, Operand, Signal, Unsupported, Wires
 from verify.maps.models.ends import START, is_inside
 from verify.maps.models.pointwise import Comparison
+from verify.maps.models.torch_norms import Norm, Norms
 from verify.maps.models.torch_operators import COMPARISONS, OPERATORS
 from verify.tape.data import DETACH, MOVES, ModuleCall, Node, Tape, Value, moved, place
 
@@ -228,8 +229,8 @@ class Lowering:
         is_layer = node.call is not None and _is_layer(self.tape.calls[node.call])
         if name in COPYING and (name == "clone" or not is_layer):
             return self.copy(node, name, operands)
-        if name == "mul" and (normalised := self.rms_norm(node)):
-            return normalised
+        if name in ("mul", "div") and (norm := Norms(self.makers).read(node)) and norm.x in self.wires:
+            return self.normalised(norm)
         if name == "where" and (vector := self.tested_for_zero(node)):
             return radial.unless_zero(builder, vector, operands["self"], operands["other"])
         operands = {key: builder.receive(item) for key, item in operands.items()}
@@ -284,17 +285,9 @@ class Lowering:
         vector: Signal = self.operand(equal["self"])
         return vector if condition.shape == (*vector.shape[:-1], 1) else None
 
-    def rms_norm(self, product: Node) -> Signal | None:
-        """x · rsqrt(mean(x²) + ε) as one layer. From its pieces, no rule could tell that it is injective."""
-        x = product.arguments["self"]
-        added = self.made_by(self.made_by(product.arguments["other"], "rsqrt").get("self"), "add")
-        mean = self.made_by(added.get("self"), "mean")
-        square, epsilon = self.made_by(mean.get("self"), "pow"), added.get("other")
-        if square.get("self") is not x or square["exponent"] != 2 or not (mean.get("keepdim") and mean["dim"]):
-            return None
-        if not isinstance(epsilon, float) or epsilon < 0 or added["alpha"] != 1:
-            return None
-        axes = sorted(axis % len(product.inputs[0].shape) for axis in mean["dim"])
-        return operations.blockwise(
-            self.builder, "rms_norm", self.builder.receive(self.operand(x)), axes, epsilon=epsilon
-        )
+    def normalised(self, norm: Norm) -> Signal:
+        builder, x = self.builder, self.builder.receive(self.operand(norm.x))
+        found = operations.blockwise(builder, norm.op, x, norm.axes, epsilon=norm.epsilon)
+        if norm.bias == 1:
+            return found
+        return builder.layer("standardize", [found], found.shape, weight=np.array([norm.bias]), epsilon=0, repeat=1)

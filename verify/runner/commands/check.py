@@ -7,21 +7,26 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from verify.checks import injectivity, on_spaces, readouts, universality
+from verify.checks import parameters as families
 from verify.checks.float_collisions import float_collisions
 from verify.checks.formula.continuity import singularity
 from verify.checks.formula.intervals import injective_intervals
 from verify.checks.injectivity.proposals import is_proved
 from verify.checks.readouts import proposals as readout_proposals
 from verify.checks.readouts.images import read_targets
+from verify.checks.spaces.common import sides_of
 from verify.checks.spaces.proposals import answers
 from verify.checks.switches import proposals as switches
 from verify.checks.universality import between
 from verify.checks.universality.architecture import ROLES, Architecture
 from verify.errors import InputError
+from verify.kernel.intervals import Interval
 from verify.kernel.rules.networks.collision import FORMATS
 from verify.kernel.spaces.sets import Space
 from verify.maps.domain import Domain, in_units_of_pi, read_domain
 from verify.maps.graph import Graph
+from verify.maps.parameters import Declared, read_parameters
+from verify.maps.parameters import spelled as spelled_parameters
 from verify.maps.spaces import written_shape
 from verify.maps.spec import suggestion
 from verify.maps.subject import locate, read_subject, read_way_back
@@ -41,6 +46,8 @@ OWN_FLAGS = {
     "--as": "universal",
     "--core": "universal",
 }
+
+NEAR_ONE = "[1,1001/1000]"
 
 Place = str | int | None
 Work = Callable[[int], list[Proposal]]
@@ -69,15 +76,16 @@ def check(
     role: str | None = None,
     core: Sequence[str | int] | None = None,
     space: str | None = None,
+    parameters: Declared = None,
     **options: Any,
 ) -> Run:
-    """Decide a property of a formula, an ONNX or TOML file, a torch module or a network of `verify.reference`.
+    """Decide a property of a formula, a SymPy expression, an ONNX or TOML file, torch code or a network of `verify.reference`.
 
     The first result answers the question. `domain` is where the inputs lie and `space` where the targets do: each a
     box, or a space such as "ball(2)". `start` and `stop` are the first and last layer to keep, and `output` says which
     of several outputs is meant. `dtype` also looks for collisions in that type. `section` and `inverse` are subjects
     to check as such. For "universal", `role` gives the whole subject one of `ROLES`, and `core` is the first and last
-    layer of the core.
+    layer of the core. `parameters` gives names in the subject a range, as in {"a": "[-1,10]"}; None asks for the range.
     """
     property = _choice("property", property, PROPERTIES)
     dtype = None if dtype is None else _choice("dtype", str(dtype).rpartition(".")[2], FORMATS)
@@ -89,13 +97,18 @@ def check(
     if property == "inverse" and inverse is None:
         raise InputError("--property inverse needs the map to check, as --inverse")
     shape, is_exact = None if role == "readout" else written_shape(domain), inverse is not None
-    given = read_subject(subject, start, stop, input_shape, output, shape, is_exact)
+    ranges = read_parameters(parameters)
+    if ranges and (property == "universal" or any(flag is not None for flag in (dtype, section, start, stop))):
+        raise InputError("--parameter does not go with --property universal, --dtype, --section, --from or --to")
+    given = read_subject(subject, start, stop, input_shape, output, shape, is_exact, list(ranges))
     text = given.domain if domain is None else domain
-    given = given if role == "readout" else on_spaces.widened(given, text)
+    given = given if role == "readout" or ranges else on_spaces.widened(given, text)
     way_back, name = (section, "a section") if inverse is None else (inverse, "an inverse")
-    back = None if way_back is None else read_way_back(way_back, given, name, is_exact)
+    back = None if way_back is None else read_way_back(way_back, given, name, is_exact, list(ranges))
 
-    if property == "universal":
+    if ranges:
+        work, graph, where = _plan_with_parameters(given, property, text, space, back, ranges)
+    elif property == "universal":
         work, graph, where = _plan_universal(given, text, role, core, space)
     elif given.is_switched:
         question = on_spaces.question(given, property, text, space, back)
@@ -116,6 +129,7 @@ def check(
     command = ["check", _name(subject), "--property", property]
     for flag, value in flags.items():
         command += [] if value is None else [flag, *value] if flag == "--core" else [flag, value]
+    command += spelled_parameters(ranges)
     with Session(command, reads=files_among(subject, way_back), **options) as session:
         results = session.decide([Task(property, work)])
         if graph is not given:
@@ -144,6 +158,28 @@ def _plan_on_a_box(graph: Graph, property: str, text: str | None, back: Graph | 
     return Plan(
         partial(on_spaces.after_boxes, partial(searches[property], graph, box), property, graph, box), graph, box
     )
+
+
+def _plan_with_parameters(
+    graph: Graph,
+    property: str,
+    text: str | None,
+    space: str | None,
+    back: Graph | None,
+    ranges: dict[str, Interval | None],
+) -> Plan:
+    size = graph.inputs - len(ranges)
+    domain = on_spaces.read_domain_of_size(text, size)
+    space = "R" if space is None and property == "homeomorphism" else space
+    if space is not None and property in ("injective", "inverse"):
+        raise InputError(f"with --parameter, --property {property} takes no --space")
+    targets = None if space is None else on_spaces.read_space(space, graph)
+    # Where the range is asked for, the values at which the map is undefined are part of the answer.
+    box = (*sides_of(domain), *(str(side or NEAR_ONE) for side in ranges.values()))
+    if domain.kind == "box":
+        _require_defined(graph, box)
+    question = families.Question(property, graph, domain, targets, back, ranges)
+    return Plan(partial(families.answers, question), graph, box)
 
 
 def _plan_universal(
@@ -180,6 +216,8 @@ def _plan_universal(
 def _name(subject: Any) -> str:
     if isinstance(subject, str | os.PathLike):
         return str(os.fspath(subject))
+    if type(subject).__module__.startswith("sympy."):
+        return shortened(str(subject), 200)
     return str(getattr(subject, "__name__", type(subject).__name__))
 
 

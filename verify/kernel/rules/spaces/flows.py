@@ -3,7 +3,7 @@
 from verify.kernel.bounds import at, value
 from verify.kernel.claims import MONOTONE
 from verify.kernel.core import Context, Evidence, Statement, proves, refutes
-from verify.kernel.expressions import Expression, subtract, variable, variables
+from verify.kernel.expressions import Expression, substitute, subtract, variable, variables
 from verify.kernel.graph import Map, expressions, read_any_map, read_map
 from verify.kernel.intervals import INFINITY, LINE, ZERO, Infinity, Interval
 from verify.kernel.layers.claims import HOMEOMORPHISM
@@ -12,11 +12,13 @@ from verify.kernel.layers.ranges import images, spread
 from verify.kernel.layers.terms import Terms
 from verify.kernel.numbers import integer
 from verify.kernel.rejection import require
+from verify.kernel.rules.formulas.identity import require_equal
 from verify.kernel.rules.formulas.scalar import diverges
+from verify.kernel.rules.formulas.subjects import read_expressions
 from verify.kernel.rules.networks.homeomorphism import OPEN_IMAGE
 from verify.kernel.rules.networks.symmetric import RADII, radial_profile, strand
 from verify.kernel.rules.spaces.homeomorphisms import approach, require_limit
-from verify.kernel.spaces.claims import HOMEOMORPHISM_ONTO, INVERSE_ON
+from verify.kernel.spaces.claims import HOMEOMORPHISM_ONTO, INTO, INVERSE_ON
 from verify.kernel.spaces.sets import Space
 from verify.kernel.spaces.subjects import composed, lemma, read_onto, read_subject
 
@@ -37,6 +39,23 @@ def cancelling_terms(statement: Statement, evidence: Evidence, context: Context)
     require(terms.run(trip, inputs, set(evidence["expanded"])) == inputs, "the terms do not cancel")
 
 
+@proves("round-trip-identity", INVERSE_ON)
+def round_trip_identity(statement: Statement, evidence: Evidence, context: Context) -> None:
+    """Written out, g(f(x)) is `equal` to x on a box around the domain, case by case if it has kinks."""
+    trip, domain = _round_trip(statement, context)
+    back, inputs = read_expressions(expressions(trip, context), trip.inputs, context), range(trip.inputs)
+    require_equal(
+        back, list(map(variable, inputs)), spread(domain.enclosing_box(), trip.inputs), evidence["equal"], context
+    )
+
+
+@refutes("undefined-round-trip", INVERSE_ON)
+def undefined_round_trip(statement: Statement, evidence: Evidence, context: Context) -> None:
+    """g(f(x)) is not a continuous map on the whole domain."""
+    trip, domain = _round_trip(statement, context)
+    lemma(INTO, (trip, domain, Space.whole(trip.outputs)), "refuted", evidence["proof"], context)
+
+
 @refutes("lost-point", INVERSE_ON)
 def lost_point(statement: Statement, evidence: Evidence, context: Context) -> None:
     """Enclosed layer by layer, a `point` of the box comes back as another."""
@@ -45,6 +64,26 @@ def lost_point(statement: Statement, evidence: Evidence, context: Context) -> No
     point = read_point(evidence["point"], domain.sides, trip.inputs, context)
     back = images(read_map(trip, context), [Interval.point(x) for x in point], context)[-1]
     require(any(x not in side for x, side in zip(point, spread(back, len(point)), strict=True)), "it may come back")
+
+
+def copied_inputs(graph: Map, box: list[Interval], context: Context) -> dict[int, int]:
+    """For each output that is one of the inputs, that input."""
+    terms = Terms(box, context)
+    inputs = {terms.atom("input", k): k for k in range(graph.inputs)}
+    return {k: inputs[term] for k, term in enumerate(terms.run(graph, list(inputs), ())) if term in inputs}
+
+
+@refutes("unreached-point", HOMEOMORPHISM_ONTO)
+def unreached_point(statement: Statement, evidence: Evidence, context: Context) -> None:
+    """A `point` of the space fixes the inputs that the map copies. With those fixed, an enclosure leaves it out."""
+    graph, domain, space = read_onto(statement, context)
+    require(space.kind == "box", "the space is no box")
+    graph, box = read_map(graph, context), spread(domain.enclosing_box(), graph.inputs).copy()
+    point = read_point(evidence["point"], space.sides, graph.outputs, context)
+    for output, place in copied_inputs(graph, box.copy(), context).items():
+        box[place] = Interval.point(point[output])
+    reached = spread(images(graph, box, context)[-1], graph.outputs)
+    require(any(x not in side for x, side in zip(point, reached, strict=True)), "the point may be reached")
 
 
 @refutes("faulty-stage", HOMEOMORPHISM_ONTO)
@@ -87,7 +126,7 @@ def coordinate_maps(
     else:
         functions = expressions(graph, context)
         require(all(variables(f) <= {variable(k)} for k, f in enumerate(functions)), "coordinates are mixed")
-        functions = [context.expression(at(f, ["x1"] * (k + 1)), 1) for k, f in enumerate(functions)]
+        functions = [context.expression(substitute(f, {variable(k): "x1"}), 1) for k, f in enumerate(functions)]
     read = context.expression(functions[0], 1)  # which bounds its size as a tree, before it is hashed
     sides = (spread(list(box.sides), graph.inputs) for box in (domain, space))
     return list(dict.fromkeys(zip([read] * graph.inputs if is_uniform else functions, *sides, strict=True)))
