@@ -68,7 +68,10 @@ def judge(seed: int) -> tuple[str, str]:
     if answer.verdict == "refuted":
         a = Fraction(answer["fails_at"]["a"])
         is_confirmed = not family.seems_injective(a, 40) or not family.seems_injective(a, 4000)
-        return answer.verdict, "false" if not family.low <= a <= family.high else "confirmed" if is_confirmed else "unopposed"
+        return (
+            answer.verdict,
+            "false" if not family.low <= a <= family.high else "confirmed" if is_confirmed else "unopposed",
+        )
     values = (Fraction(k, 12) for k in range(int(12 * family.low), int(12 * family.high) + 1))
     is_false = answer.verdict == "proved" and not all(family.seems_injective(a, 40) for a in values)
     return answer.verdict, "false" if is_false else "unopposed"

@@ -6,7 +6,7 @@ import pytest
 import sympy
 
 import verify
-from verify.cli.main import main
+from verify.cli.main import execute
 
 PAIR = "(x1 + a*sin(x2), x2 + a*sin(x1))"
 
@@ -41,7 +41,7 @@ def test_the_range_is_found_with_the_values_beside_it(tmp_path):
     assert (answer.verdict, answer["holds_for"]) == ("proved", {"a": "[-0.909, 10.01]"})
     assert [(each.id, each.verdict) for each in (below, above)] == [("below", "refuted"), ("above", "refuted")]
     assert "a = -0.91." in below.reason and "a = 10.02." in above.reason
-    assert main(["recheck", str(tmp_path)]) == 0
+    assert execute(["recheck", str(tmp_path)]) == 0
 
 
 def test_each_part_of_a_range_has_a_result():
@@ -61,7 +61,7 @@ def test_a_refutation_names_its_value_and_recheck_vouches_for_it(tmp_path):
     stored = json.loads((tmp_path / "results.json").read_text())
     stored["results"][0]["fails_at"] = {"a": "1/2"}
     (tmp_path / "results.json").write_text(json.dumps(stored))
-    assert main(["recheck", str(tmp_path)]) == 1
+    assert execute(["recheck", str(tmp_path)]) == 1
 
 
 def test_an_inverse_shares_the_parameters():
@@ -94,7 +94,7 @@ def test_a_family_may_live_on_a_space():
     ],
 )
 def test_bad_parameters_are_refused_with_the_cause(arguments, cause, tmp_path, capsys):
-    assert main(["check", *arguments, "--out", str(tmp_path / "run")]) == 2
+    assert execute(["check", *arguments, "--out", str(tmp_path / "run")]) == 2
     assert cause in capsys.readouterr().err
 
 
@@ -105,7 +105,12 @@ def test_sympy_expressions_are_subjects():
     assert verify.check(sympy.Lambda((t, a), (t, t)))[0].verdict == "refuted"
     assert verify.check(x + 0.25 * a * sympy.Abs(x), parameters="a")[0]["holds_for"] == {"a": "(-4, 4)"}
     verify.assert_inverse(sympy.exp(x), sympy.log(y))
-    for subject, cause in ((x + a * x, "symbol a"), (sympy.floor(x), "floor"), (x + sympy.I, "Imaginary"), (x < 1, "Less")):
+    for subject, cause in (
+        (x + a * x, "symbol a"),
+        (sympy.floor(x), "floor"),
+        (x + sympy.I, "Imaginary"),
+        (x < 1, "Less"),
+    ):
         with pytest.raises(verify.InputError, match=cause):
             verify.check(subject)
 

@@ -99,7 +99,7 @@ def test_a_stage_that_is_not_onto_is_named(flow, torch):
 
 @pytest.mark.torch
 def test_a_flow_may_open_a_box_and_close_it_again(flow):
-    verify.assert_homeomorphism(lambda x: flow(x.logit()).tanh(), "(0,1)^3", space="(-1,1)^3")
+    verify.assert_homeomorphism(lambda x: (x.logit() @ flow.matrix).tanh(), "(0,1)^3", space="(-1,1)^3")
 
 
 @pytest.mark.torch

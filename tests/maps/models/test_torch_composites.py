@@ -35,7 +35,9 @@ FUNCTIONS = {
     "solve on the right": lambda x: torch.linalg.solve(A, x, left=False),
     "solve for a vector": lambda x: torch.linalg.solve(varying(x), x),
     "lower triangle": lambda x: torch.linalg.solve_triangular(A, x.T, upper=False),
-    "unit triangle": lambda x: torch.linalg.solve_triangular(varying(x), x[None], upper=True, left=False, unitriangular=True),
+    "unit triangle": lambda x: torch.linalg.solve_triangular(
+        varying(x), x[None], upper=True, left=False, unitriangular=True
+    ),
     "det": lambda x: torch.linalg.det(varying(x)),
     "inv": lambda x: torch.linalg.inv(varying(x)),
     "trace": lambda x: torch.trace(x.T @ x),
