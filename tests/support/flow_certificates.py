@@ -156,7 +156,9 @@ def question(text, *ranges, property="injective", domain="R^1", target=None, inv
     given = Graph.of_formula(read_formula(text, names, size))
     back = inverse and Graph.of_formula(read_formula(inverse, names, given.outputs))
     target = target or (f"R^{size}" if property == "homeomorphism" else None)
-    return Question(property, given, space(domain), space(target), back, dict(zip(names, map(read_interval, ranges))))
+    return Question(
+        property, given, space(domain), space(target), back, dict(zip(names, map(read_interval, ranges), strict=True))
+    )
 
 
 def stated(asked):

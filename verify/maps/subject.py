@@ -184,7 +184,7 @@ def _read(subject: object, request: Request, parameters: Sequence[str]) -> Graph
         from verify.maps.models.torch_reader import read_torch
 
         return read_torch(subject, request)
-    kinds = "a formula, as text or from SymPy, an ONNX or TOML file, a torch module or function, or a network of verify.reference"
+    kinds = "a formula, a SymPy expression, an ONNX or TOML file, torch code, or a network of verify.reference"
     raise InputError(f"cannot check a {type(subject).__name__}; give {kinds}")
 
 

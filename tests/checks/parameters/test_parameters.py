@@ -40,7 +40,8 @@ def test_the_range_is_found_with_the_values_beside_it(tmp_path):
     assert answer.claim == "For every a in [-0.909, 10.01], x + a*silu(x) is a continuous injection on R."
     assert (answer.verdict, answer["holds_for"]) == ("proved", {"a": "[-0.909, 10.01]"})
     assert [(each.id, each.verdict) for each in (below, above)] == [("below", "refuted"), ("above", "refuted")]
-    assert "a = -0.91." in below.reason and "a = 10.02." in above.reason
+    assert "a = -0.91." in below.reason
+    assert "a = 10.02." in above.reason
     assert execute(["recheck", str(tmp_path)]) == 0
 
 
@@ -56,7 +57,8 @@ def test_one_range_is_found_for_all_values_of_another_parameter():
 
 def test_a_refutation_names_its_value_and_recheck_vouches_for_it(tmp_path):
     answer, member = verify.check("(a - 1/3)*x", parameters={"a": "[0,1]"}, out=tmp_path)
-    assert answer["fails_at"] == {"a": "1/3"} and "witness" in member.fields
+    assert answer["fails_at"] == {"a": "1/3"}
+    assert "witness" in member.fields
     assert answer["conclusion"].startswith("For some a in [0, 1], (a - 1/3)*x is not")
     stored = json.loads((tmp_path / "results.json").read_text())
     stored["results"][0]["fails_at"] = {"a": "1/2"}
@@ -120,7 +122,8 @@ def test_a_parameter_of_torch_code_is_an_argument_or_a_weight():
     torch = pytest.importorskip("torch")
     prelu = torch.nn.PReLU()
     assert verify.check(prelu, parameters="weight")[0]["holds_for"] == {"weight": "(0, inf)"}
-    assert prelu.weight.item() == 0.25 and isinstance(prelu.weight, torch.nn.Parameter)
+    assert prelu.weight.item() == 0.25
+    assert isinstance(prelu.weight, torch.nn.Parameter)
     assert verify.check(lambda x, gain: x + gain * x.sin(), parameters={"gain": "[0,2]"})[0].verdict == "refuted"
     with pytest.raises(verify.InputError, match="no argument or weight named slope"):
         verify.check(prelu, parameters="slope")

@@ -94,7 +94,8 @@ def test_an_inverse_that_stops_a_pass_early_is_refuted(flow):
 @pytest.mark.torch
 def test_a_stage_that_is_not_onto_is_named(flow, torch):
     answer = verify.check(torch.nn.Sequential(flow, torch.nn.Softplus(), flow), "homeomorphism", "R^3")[0]
-    assert answer.verdict == "refuted" and "faulty-stage" in answer["rules"]
+    assert answer.verdict == "refuted"
+    assert "faulty-stage" in answer["rules"]
 
 
 @pytest.mark.torch
@@ -107,4 +108,5 @@ def test_an_inverse_that_is_stored_in_floats_is_not_accused(torch):
     matrix = torch.randn(3, 3)
     stored = matrix.inverse()
     answer = verify.check(lambda x: x @ matrix, "inverse", "R^3", inverse=lambda y: y @ stored)[0]
-    assert answer.verdict == "undecided" and "rounding" in answer.reason
+    assert answer.verdict == "undecided"
+    assert "rounding" in answer.reason

@@ -91,7 +91,7 @@ class Members:
         if domain.kind == "box" and domain.size == 1:
             grid = numbers.grid(domain.sides[0])
             near = grid[np.abs(grid - np.clip(0, grid[0], grid[-1])) <= 2**12]
-            return np.interp(np.arange(16 * len(near)) / 16, np.arange(len(near)), near)[None]
+            return np.array([np.interp(np.arange(16 * len(near)) / 16, np.arange(len(near)), near)])
         rows = points.sample(domain, SAMPLES)
         rows = np.vstack([rows, rows / 8, rows * 4, np.round(rows)])
         return rows[points.contains(domain, rows)].T
@@ -109,7 +109,7 @@ class Members:
                 return Look.UNCLEAR if is_lost[np.abs(x).max(axis=0) <= 8].any() else Look.KEEPS
             if not family.domain.dimension == len(x) == len(family.outputs):
                 return Look.UNCLEAR
-            axes = np.eye(len(x), len(x) + len(fixed))
+            axes = np.eye(len(x), len(x) + len(fixed)).tolist()
             jacobians = np.array([[directional(item, [*x, *fixed], axis) for axis in axes] for item in family.outputs])
             determinants = np.linalg.det(jacobians.transpose(2, 0, 1))
         known = determinants[np.isfinite(determinants)]

@@ -38,9 +38,11 @@ def _claim(question: Question, sides: Sequence[Interval]) -> str:
 def _proof(members: Members, sides: Sequence[Interval]) -> Proposal | None:
     question = members.question
     found = prove(replace(members.family, ranges=tuple(sides)), members.seed)
-    by = found and certificate(question.statement(sides), "proved", found.proof)
+    if found is None:
+        return None
+    by = certificate(question.statement(sides), "proved", found.proof)
     fields = {"holds_for": dict(zip(question.parameters, map(show_interval, sides), strict=True))}
-    return found and Proposal(question.property, _claim(question, sides), found.reason, by, fields=fields)
+    return Proposal(question.property, _claim(question, sides), found.reason, by, fields=fields)
 
 
 def _failure(members: Members, values: Values) -> Proposal | None:

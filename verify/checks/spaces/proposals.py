@@ -40,9 +40,8 @@ SEARCHES: Mapping[str, tuple[Claim, Callable[..., Finding | None]]] = {
     "into": (claims.INTO, images.decide),
 }
 WITHIN_ROUNDING = (
-    "The inputs that were tried come back as nearly as the rounding of stored numbers allows, but no rule shows that they "
-    "do exactly. "
-    "An inverse that is stored in floats, and not computed from the map's own weights, is no exact one."
+    "The inputs that were tried come back as nearly as the rounding of stored numbers allows, but no rule shows that "
+    "they do exactly. An inverse that is stored in floats, or is found by iteration, is no exact one."
 )
 
 

@@ -187,8 +187,10 @@ def corners(function: Expression, family: Family, anchor: Sequence[fmpq]) -> Ite
     rate = derivative(function, name)
     require(name not in variables(rate) and inside in side, "the map is not affine in a parameter, or has no anchor")
     for place, is_member in dict([*side.ends, (inside, True)]).items():
-        is_far = isinstance(place, Infinity)
-        there = ("*", str(place.sign), rate) if is_far else substitute(function, {name: str(place)})
+        if isinstance(place, Infinity):
+            there: Expression = "*", str(place.sign), rate
+        else:
+            there = substitute(function, {name: str(place)})
         yield from ((corner, is_member and is_one) for corner, is_one in corners(there, family, others))
 
 

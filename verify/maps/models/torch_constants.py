@@ -25,7 +25,7 @@ NOTE = "Constants are computed from its weights exactly, but for roots and trans
 def _exp(x: Exact) -> Exact:
     """Rounded so that exp(s) exp(−s) is 1."""
     sizes = matrices.fractions(np.exp(np.abs(x.astype(float))))
-    return np.where(x < 0, 1 / sizes, sizes)
+    return np.asarray(np.where(x < 0, 1 / sizes, sizes), object)
 
 
 def _power(x: Exact, exponent: Exact) -> Exact:
@@ -52,7 +52,7 @@ FUNCTIONS: Mapping[str, tuple[Callable[..., Any], tuple[str, ...]]] = {
 
 
 class ExactConstants:
-    """`makers` has the node that made each value. What has no rule here, or is large, stays as the model computed it."""
+    """`makers` has the node that made each value. What has no rule here, or is large, stays as it was computed."""
 
     def __init__(self, makers: Mapping[Value, Node]) -> None:
         self.makers = makers

@@ -67,7 +67,7 @@ def assert_homeomorphism(subject: Any, domain: str | None = None, **options: Any
 
 
 def assert_inverse(subject: Any, inverse: Any, domain: str | None = None, **options: Any) -> Result:
-    """Raise `AssertionError` unless `inverse`, a subject of any kind, is proved to take each output back to its input."""
+    """Raise `AssertionError` unless `inverse`, a subject of any kind, is proved to undo the map."""
     __tracebackhide__ = True
     return _assert("inverse", subject, domain, options | {"inverse": inverse})
 

@@ -79,7 +79,7 @@ def check(
     parameters: Declared = None,
     **options: Any,
 ) -> Run:
-    """Decide a property of a formula, a SymPy expression, an ONNX or TOML file, torch code or a network of `verify.reference`.
+    """Decide a property of a formula, a SymPy expression, an ONNX or TOML file, torch code or a reference network.
 
     The first result answers the question. `domain` is where the inputs lie and `space` where the targets do: each a
     box, or a space such as "ball(2)". `start` and `stop` are the first and last layer to keep, and `output` says which

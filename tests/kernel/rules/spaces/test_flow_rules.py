@@ -4,6 +4,7 @@ import copy
 
 import pytest
 from support.flow_certificates import certificates, family, question
+from support.space_certificates import without_each_lemma
 
 from verify import kernel
 from verify.kernel.core import Context
@@ -19,6 +20,13 @@ def named(listed):
 @named(certificates().true)
 def test_a_true_certificate_is_accepted(certificate):
     assert kernel.check(certificate).verdict == certificate["verdict"]
+
+
+@named(certificates().true)
+def test_every_lemma_is_needed(certificate):
+    for evidence in without_each_lemma(certificate["evidence"]):
+        with pytest.raises(kernel.Rejected, match="there is no rule"):
+            kernel.check({**certificate, "evidence": evidence})
 
 
 @named(certificates().forged)

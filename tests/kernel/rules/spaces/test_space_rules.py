@@ -10,7 +10,7 @@ from verify.kernel.core import Context, rule_modules
 from verify.kernel.spaces.claims import INTO
 from verify.kernel.spaces.sets import read_space
 
-RULES = sorted(name for name, module in rule_modules().items() if ".rules.spaces." in module)
+RULES = sorted(name for name, module in rule_modules().items() if ".rules.spaces." in module and "flows" not in module)
 
 
 def of(rule, certificates):
