@@ -95,6 +95,23 @@ def questions() -> Iterator[Question]:
         "refuted",
         "far out both inputs are negative",
     )
+    torch.manual_seed(0)
+    small = shaken(
+        partial(
+            transforms.PiecewiseRationalQuadraticCouplingTransform,
+            [1, -1],
+            partial(ResidualNet, hidden_features=16),
+            4,
+            "linear",
+        )
+    )
+    flow, other = small(), small()
+    for name, given, truth, because in (
+        ("its inverse", flow, "proved", "it solves each bin's quadratic"),
+        ("another's inverse", other, "refuted", "the knots differ"),
+    ):
+        asked = {"output": 0, "inverse": given.inverse}
+        yield Question(f"nflows coupling: {name}", lambda: flow, "inverse", "R^2", truth, because, None, asked)
     rising, folded = [0, 0.1, 0.7, 1], [0, 0.6, 0.3, 1]
     for name, function, claim, domain, truth, because in (
         ("broken line", interpolated(rising), "injective", "[0,1]^1", "proved", BINS),

@@ -109,6 +109,10 @@ def stated(verdict, graph, domain, rule, property="injective", onto=None, **evid
     return certificate(statement, verdict, proof(rule, **evidence))
 
 
+def undoing(graph, inverse, domain="R"):
+    return answers(Question("inverse", graph, space(domain), None, inverse), 0)[0]
+
+
 def swapped(true, graph=None, domain=None, onto=None):
     """The same evidence for another statement."""
     changes = {"map": graph and graph.statement(), "domain": at(domain), "space": at(onto)}
@@ -141,4 +145,8 @@ def pinned():
     pairs["overlap"] = (true := found(down, "R")), swapped(true, straight)
     true = found(piecewise("x1", "5", "0*x1 + 5"), "(9/2,8)")
     pairs["piece"] = true, swapped(true, piecewise("x1", "5", "1*x1 + 0"))
+    back, wrong = (piecewise("x1", "1", right) for right in ("(x1 + 1)/2", "(x1 + 2)/3"))
+    for given, other in ((back, wrong), (wrong, back)):
+        true = undoing(bent, given).certificate
+        pairs[true["rule"]] = true, {**true, "statement": {**true["statement"], "inverse": other.statement()}}
     return {true["rule"]: (true, forged) for true, forged in pairs.values()}

@@ -15,13 +15,15 @@ from verify.checks.spaces import images, proposals
 from verify.checks.spaces.common import sides_of, spelled, wrapped
 from verify.checks.spaces.guards import place_of
 from verify.checks.spaces.proposals import SEARCHES, Question, concluded
-from verify.checks.switches import stages
+from verify.checks.switches import inverses, stages
 from verify.checks.switches.faults import MAX_INPUTS, Faults
 from verify.checks.switches.settling import Settled, settle
 from verify.checks.switches.stages import Open
 from verify.kernel.core import Statement
 from verify.kernel.graph import SWITCHES
+from verify.kernel.spaces.claims import INVERSE_ON
 from verify.kernel.spaces.sets import Space
+from verify.maps.graph import Graph
 from verify.maps.steps import steps
 from verify.results import Proposal
 from verify.statements import sentence
@@ -106,8 +108,26 @@ def _layers(question: Question, seed: int) -> Iterator[Proposal]:
         yield found
 
 
+def _undecided(question: Question, statement: Statement, found: Open) -> Proposal:
+    stopped = f"At {place_of(question.graph, found.value)}, {found.why}."
+    reason = f"No rule about switches decides it. {stopped} docs/switches.md lists what can be decided."
+    return Proposal(question.property, sentence(statement, *question.graph.notes), reason)
+
+
+def _inverse(question: Question, given: Graph, seed: int) -> Proposal:
+    graph, domain = question.graph, question.domain
+    statement = INVERSE_ON(graph.statement(), spelled(domain), given.statement())
+    found = inverses.no_inverse(graph, domain, given) or inverses.inverse(graph, domain, given, seed)
+    if isinstance(found, Open):
+        return _undecided(question, statement, found)
+    return concluded("inverse", statement, found, *dict.fromkeys([*graph.notes, *given.notes]))
+
+
 def answers(question: Question, seed: int) -> list[Proposal]:
     """The verdict on the map as it is, and then those on its parts."""
+    given = question.given
+    if question.property == "inverse" and given and (given.is_switched or not given.unknown):
+        return [_inverse(question, given, seed)]
     if question.property not in NOUNS:
         return [proposals.answer(question, seed)]
     return [*_answers(question, seed), *_layers(question, seed)]
@@ -120,12 +140,10 @@ def _answers(question: Question, seed: int) -> list[Proposal]:
         return settled
     statement, found = _statement(question), _proof(question, seed)
     if isinstance(found, Open):
-        stopped = f"At {place_of(graph, found.value)}, {found.why}."
         stops = dict.fromkeys([found.stop, len(graph.layers)])
         refutation = next(filter(None, (_refutation(question, stop, seed) for stop in stops)), None)
         if refutation is None:
-            reason = f"No rule about switches decides it. {stopped} docs/switches.md lists what can be decided."
-            return [Proposal(question.property, sentence(statement, *graph.notes), reason)]
+            return [_undecided(question, statement, found)]
         found = refutation
     answer = concluded(question.property, statement, found, *graph.notes)
     if found.near and not found.witness:

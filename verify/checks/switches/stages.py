@@ -95,20 +95,19 @@ def _order(graph: Map) -> tuple[list[int], list[int]] | None:
     return order, outputs
 
 
-def by_pieces(part: Graph, box: Box) -> Triangular | Stopped:
+def triangular_evidence(part: Graph) -> dict[str, Any] | None:
     """What feeds a trained matrix is glued first: a conditioner may read the output of another spline."""
     order = _order(part.exact)
-    if order is None:
+    dense = [layer for layer in part.layers if layer.op in MATRIX and layer.trained]
+    glued = sorted({layer.sources[0] for layer in dense if layer.kind not in ("cumsum", "sum")})
+    return None if order is None else {"order": order[0], "outputs": order[1], "glued": glued}
+
+
+def by_pieces(part: Graph, box: Box) -> Triangular | Stopped:
+    evidence = triangular_evidence(part)
+    if evidence is None:
         first = next((k for k, layer in enumerate(part.layers, 1) if layer.op in SWITCHES), len(part.layers))
         return Stopped("no output depends on one input alone, given the earlier ones", first)
-    glued = sorted(
-        {
-            layer.sources[0]
-            for layer in part.layers
-            if layer.op in MATRIX and layer.kind != "cumsum" and layer.trained and layer.kind != "sum"
-        }
-    )
-    evidence = {"order": order[0], "outputs": order[1], "glued": glued}
     try:
         with ctx.workprec(PRECISION):
             return Triangular(evidence, triangular(part.exact, box, evidence, Context(steps=STEPS // 2)))
@@ -118,7 +117,7 @@ def by_pieces(part: Graph, box: Box) -> Triangular | Stopped:
         return Stopped(str(error), len(part.layers))
 
 
-def _boxes(box: Box) -> Iterator[Box]:
+def boxes_around(box: Box) -> Iterator[Box]:
     """A knot that depends on other inputs may cross the end of a side, but not that of the spline's own domain."""
     unit = Interval(ZERO, ONE)
     wider = [[LINE], *([[unit]] if all(map(unit.includes, box)) else [])]
@@ -149,7 +148,7 @@ def injection(graph: Graph, domain: Space, seed: int) -> Finding | Open:
     for stop in stops(graph):
         part, failures = graph.part(start, stop), list[Stopped]()
         found = None if part.is_switched else _plain_injection(part, proper(box), search)
-        for stated in () if found else _boxes(proper(box)):
+        for stated in () if found else boxes_around(proper(box)):
             if isinstance(pieces := by_pieces(part, stated), Triangular):
                 stages.append({"stop": stop, "domain": spell(stated), **pieces.evidence})
                 box, reason = [image.values for image in pieces.images], pieces.reason
@@ -164,10 +163,10 @@ def injection(graph: Graph, domain: Space, seed: int) -> Finding | Open:
             box, reason = [side or LINE for side in after], found.reason
         steps.append(f"{show_layers(graph, start, stop)}: {reason}")
         start = stop
-    return _staged("glued-injection", stages, steps, reason, "injective stages")
+    return staged("glued-injection", stages, steps, reason, "injective stages")
 
 
-def _staged(rule: str, stages: list[dict[str, Any]], steps: list[str], last: str, kind: str) -> Finding:
+def staged(rule: str, stages: list[dict[str, Any]], steps: list[str], last: str, kind: str) -> Finding:
     if len(stages) == 1:
         return proved(last, rule, stages=stages)
     return Finding("proved", proof(rule, stages=stages), f"It is a composition of {len(stages)} {kind}.", tuple(steps))
@@ -205,4 +204,4 @@ def homeomorphism(graph: Graph, domain: Space, space: Space) -> Finding | Open:
         start = stop
     if domain != space:
         return Open(start, start, f"it is a homeomorphism onto {show_space(domain)}, which --space can name")
-    return _staged("glued-homeomorphism", stages, steps, reason, "homeomorphisms")
+    return staged("glued-homeomorphism", stages, steps, reason, "homeomorphisms")

@@ -4,7 +4,7 @@ Whatever does not depend on that input is a parameter. Knots may depend on param
 for every value that the parameters take.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -46,6 +46,7 @@ class Wiring:
         self.depends = [[1 << k for k in range(self.graph.inputs)]]
         self.formulas: dict[int, list[Expression]] = {}
         self.sections: dict[int, Section] = {}
+        self.same: dict[Place, Place] = {}  # for a coordinate, an earlier one that is enclosed and equal to it
         options = (layer.widths[1] // layer.size for layer in self.graph.layers if layer.op == "choose")
         widths = (layer["width"] for layer in self.graph.layers if layer.op == "softmax")
         self.generators = min(32 + 6 * max([0, *options, *widths]), MAX_GENERATORS)
@@ -59,11 +60,8 @@ class Wiring:
         self.context.spend(layer.size * (2 + len(needs(layer, 0)) // 4))
         found = []
         for k in range(layer.size):
-            positions = needs(layer, k)
-            if layer.op in ("affine", "block_affine") and are_enclosed:
-                positions = [j for j, weight in zip(positions, _row(layer, k), strict=True) if weight]
             bits = 0
-            for position in positions:
+            for position in read_by(layer, k) if are_enclosed else needs(layer, k):
                 bits |= inputs[position]
             found.append(bits)
         self.depends.append(found)
@@ -103,6 +101,13 @@ def _row(layer: Layer, k: int) -> list[fmpq]:
     rows, columns = layer["weight"].shape
     weights: list[fmpq] = layer["weight"].values
     return weights[k % rows * columns : (k % rows + 1) * columns]
+
+
+def read_by(layer: Layer, k: int) -> Sequence[int]:
+    """Those of the coordinates that output k needs which no zero weight cancels."""
+    if layer.op not in ("affine", "block_affine"):
+        return needs(layer, k)
+    return [j for j, weight in zip(needs(layer, k), _row(layer, k), strict=True) if weight]
 
 
 def _is_rational(layer: Layer, k: int) -> bool:
@@ -165,6 +170,7 @@ class Section:
         """The name of a coordinate that is continuous on the box and does not depend on the axis, or its value."""
         if (number := self.sweep.number(place)) is not None:
             return str(number)
+        place = self.wiring.same.get(place, place)
         if place not in self.names:
             ratio = self.written_out(place)
             if ratio is None:

@@ -15,17 +15,17 @@ from flint import fmpq, fmpq_mpoly
 from verify.kernel.core import Context
 from verify.kernel.enclosure import apply, enclose_leaf
 from verify.kernel.expressions import DERIVATIVES, bottom_up, is_number, operator_of
-from verify.kernel.intervals import INFINITY, LINE, ONE, POSITIVE, ZERO, Interval
+from verify.kernel.intervals import LINE, ONE, POSITIVE, ZERO, Interval
 from verify.kernel.numbers import rational
 from verify.kernel.ratios import MAX_BITS, MAX_TERMS, Ratio, Ring
 from verify.kernel.rejection import require
 
 MAX_DEGREE = 48
 MAX_ENCLOSED_TERMS = 40  # of a longer ratio, the sign is quicker to find and about as telling
+MAX_FACTORED_TERMS = 12  # into irreducible factors
 HALF = fmpq(1, 2)
 
 UNIT = Interval(ZERO, ONE, False, False)
-NONNEGATIVE = Interval(ZERO, INFINITY, True, False)
 RANGES = (UNIT, POSITIVE, -POSITIVE, LINE)
 
 
@@ -103,6 +103,13 @@ class Signs(Ring):
             if 2 * weights.count(ZERO) <= len(weights):
                 top = self.shifted(top, block, max(weights, key=weights.count))
         return Ratio(top, bottom)
+
+    def add(self, a: Ratio, b: Ratio) -> Ratio:
+        """Over the least common denominator, which keeps what is expanded small."""
+        self.context.spend(10 + 10 * (len(a.bottom) + len(b.bottom)))
+        common = a.bottom.gcd(b.bottom)
+        left, right = b.bottom / common, a.bottom / common
+        return self.ratio(self.times(a.top, left) + self.times(b.top, right), self.times(a.bottom, left))
 
     def linear_parts(self, polynomial: fmpq_mpoly) -> Iterator[tuple[list[int], list[fmpq]]]:
         """Of a linear polynomial: each simplex that it mentions, with the coefficient of each generator there."""
@@ -225,12 +232,12 @@ class Signs(Ring):
         return values if is_strict(values) else values.intersection(self.sign(a))
 
     def sign(self, a: Ratio) -> Interval:
-        found = self.plain_sign(a)
-        if not is_strict(found) and (square := self.completed_square(a)):
-            return found.intersection(square[1] + NONNEGATIVE)
-        if not is_strict(found) and (square := self.completed_square(self.scale(-1, a))):
-            return found.intersection(-(square[1] + NONNEGATIVE))
-        return found
+        is_quadratic = a.top.degrees()[next(iter(self.variables))] == 2
+        for factor in (1, -1) if is_quadratic else ():
+            square = self.completed_square(self.scale(factor, a))
+            if square and square[1].is_positive:
+                return POSITIVE if factor == 1 else -POSITIVE
+        return self.plain_sign(a)
 
     def plain_sign(self, a: Ratio) -> Interval:
         below = self.polynomial_sign(a.bottom)
@@ -285,6 +292,14 @@ class Signs(Ring):
         for index in used:
             if index in self.exceeds and polynomial.degrees()[index] == 1:
                 yield from self.by_root(polynomial, index)
+        in_simplices = {index for block in self.simplices for index in block}
+        if not in_simplices.isdisjoint(
+            used
+        ):  # then the sums of 1 may help once the other generators are out of the way
+            others = [
+                k for k in used if k not in in_simplices and k not in self.variables and self.ranges[k].is_positive
+            ]
+            yield from [self.by_coefficients(polynomial, k) for k in others[:1]]
         for form in forms if polynomial.total_degree() == 1 else forms[:1]:
             yield _sign(self.termwise(form))
 
@@ -292,20 +307,18 @@ class Signs(Ring):
         """On (0,1), p is a sum of terms b·θᵏ(1 − θ)ⁿ⁻ᵏ, as Bernstein wrote it. On a half-line, of terms b·|t|ᵏ."""
         powers = self.coefficients(polynomial, index)
         n = len(powers) - 1
-        if self.variables[index] == UNIT:
+        if self.variables.get(index) == UNIT:
             terms = [reduce(add, [math.comb(n - i, k - i) * powers[i] for i in range(k + 1)]) for k in range(n + 1)]
         else:
-            terms = [
-                term if self.variables[index].is_positive or k % 2 == 0 else -term for k, term in enumerate(powers)
-            ]
+            terms = [term if self.ranges[index].is_positive or k % 2 == 0 else -term for k, term in enumerate(powers)]
         terms = [self.ratio(term, self.polynomials.constant(1)).top for term in terms]
         signs = [self.polynomial_sign(term) for term in terms if not term.is_zero()]
-        return reduce(Interval.hull, signs) if signs else Interval.point(ZERO)
+        return reduce(add, signs, Interval.point(ZERO))
 
     def by_factors(self, polynomial: fmpq_mpoly) -> Interval:
         self.context.spend(1000 + 50 * len(polynomial))
         content, factors = polynomial.factor_squarefree()  # which is quicker, and often enough
-        if sum(count for _, count in factors) == 1:
+        if sum(count for _, count in factors) == 1 and len(polynomial) <= MAX_FACTORED_TERMS:
             content, factors = polynomial.factor()
         if sum(count for _, count in factors) == 1:
             return LINE

@@ -83,17 +83,22 @@ def _monotone_image(wiring: Wiring, output: Place, axis: int) -> Image:
 
 
 def triangular(graph: Map, box: Box, evidence: Evidence, context: Context) -> list[Image]:
-    """What each output takes. Rejects unless the map is a continuous injection on the box.
+    """What each output takes. Rejects unless the map is a continuous injection on the box."""
+    return images_of(Wiring(Sweep(graph, box, context)), evidence)
+
+
+def images_of(wiring: Wiring, evidence: Evidence) -> list[Image]:
+    """The same, leaving in the wiring's sweep all that was learnt.
 
     `outputs[i]` depends on no input that comes after `order[i]`, and is strictly monotone in that one. The values in
     `glued` are shown to be continuous on the way, so that they can serve as parameters.
     """
+    graph = wiring.graph
     order = _permutation(evidence["order"], graph.inputs)
     pivots = dict(zip((integer(k, 0, graph.outputs - 1) for k in evidence["outputs"]), order, strict=True))
     require(len(pivots) == graph.inputs, "an output can give back only one input")
     conditions = {layer.sources[1] for layer in graph.layers if layer.op == "guard"}
     glued, last = {*evidence["glued"], *conditions}, len(graph.layers)
-    wiring = Wiring(Sweep(graph, box, context))
     for value in range(1, last + 1):
         wiring.sweep.extend()
         wiring.extend()

@@ -4,15 +4,16 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
-from support.space_certificates import space
+from support.space_certificates import at, space
 from support.switches import BACKWARD, ULP, conditional, piecewise, program, stated
 
 from verify import kernel
-from verify.certificates import encode, proof
+from verify.certificates import certificate, encode, proof
 from verify.checks.spaces.images import undefined_at
 from verify.checks.switches.settling import settle
 from verify.kernel.core import Context
 from verify.kernel.graph import SWITCHES, read_any_map, read_map, read_switched_map
+from verify.kernel.spaces.claims import INVERSE_ON
 from verify.maps.graph import Graph, ModelLayer
 
 STRIP = "R x [0,1]"
@@ -41,6 +42,26 @@ def inverse_of(graph, domain, name, space=None):
     return stated("proved", graph, domain, f"glued-{name}", name, space, proof=proof(true["rule"], **true["evidence"]))
 
 
+def round_trip(graph, inverse, domain="R", middle="R", swapped=False, **changes):
+    ways = {"there": stage(graph), "back": stage(inverse), "swapped": swapped, "recovered": []}
+    step = {"stop": len(graph.layers), "start": 0, "domain": at(domain), "middle": at(middle), **ways, **changes}
+    return certificate(
+        INVERSE_ON(graph.statement(), at(domain), inverse.statement()), "proved", proof("glued-inverse", stages=[step])
+    )
+
+
+def no_round_trip(graph, inverse, point, domain="R"):
+    statement = INVERSE_ON(graph.statement(), at(domain), inverse.statement())
+    return certificate(statement, "refuted", proof("switched-no-inverse", point=[point]))
+
+
+def shifted(sign, by="sin", first="x1"):
+    """A coupling whose conditioner reads the first input before it is stretched, or after that is undone."""
+    if sign == "+":
+        return program(2, f"s = {by}(x1)", "b = x2 + s", f"y = concat({first}, b)")
+    return program(2, f"a = {first}", f"s = {by}(a)", "b = x2 - s", "y = concat(a, b)")
+
+
 def settled(graph, domain, by_algebra=()):
     """By a lemma that holds of any triangular map, so that only the settling is tried."""
     plain = settle(graph, space(domain))
@@ -67,6 +88,7 @@ def steps_in(graph):
 
 
 BENT, UP, DOWN = (piecewise("x1", "1", right) for right in ("2*x1 - 1", "x1 + 1", "x1 - 1"))
+UNBENT, MISBENT = (piecewise("x1", "1", right) for right in ("(x1 + 1)/2", "(x1 + 2)/3"))
 HINGE = piecewise("x1", "1", "0*x1 + 1")
 STAIRS = program(1, "n = floor(x1)", "y = n + (x1 - n)^2")
 LOOKED_UP = program(1, "n = floor(x1)", "y = choose(n, x1, 2*x1 - 1)")
@@ -158,6 +180,13 @@ TRUE = {
     "a parameter that is written out": onto(
         program(2, "e = exp(x1)", "r = 1/e", "p = e*r", "b = p*x2", "y = concat(x1, b)"), STRIP, STRIP
     ),
+    "an inverse": round_trip(BENT, UNBENT),
+    "an inverse, swapped": round_trip(BENT, UNBENT, swapped=True),
+    "an inverse on a part": round_trip(BENT, MISBENT, "[0,1]", "[0,1]"),
+    "an inverse with a conditioner": round_trip(
+        shifted("+", first="2*x1"), shifted("-", first="x1/2"), "R^2", "R^2", recovered=[[3, 0, 0]]
+    ),
+    "no inverse": no_round_trip(BENT, MISBENT, "2"),
     "settled below": settled(UP, "[0,1]"),
     "settled above": settled(UP, "(1,2]"),
     "a settled floor": settled(STAIRS, "[1,2)"),
@@ -200,6 +229,25 @@ FORGED = {
         "R",
         proof=proof("jump-no-injection", **jump(BENT)["evidence"]),
     ),
+    "a wrong inverse": round_trip(BENT, MISBENT),
+    "a wrong inverse, swapped": round_trip(BENT, MISBENT, swapped=True),
+    "an inverse on too small a box": round_trip(BENT, MISBENT, "[0,2]", "[0,1]", swapped=True),
+    "an inverse that leaves the domain": round_trip(BENT, UNBENT, "[0,1]", "[0,3]", swapped=True),
+    "an inverse on a narrower domain": round_trip(BENT, MISBENT)
+    | {"evidence": round_trip(BENT, MISBENT, "[0,1]", "[0,1]")["evidence"]},
+    "another conditioner": round_trip(shifted("+"), shifted("-", "cos"), "R^2", "R^2"),
+    "a conditioner of another input": round_trip(
+        shifted("+", first="2*x1"),
+        program(2, "a = x1/2", "c = x1 + 0", "s = sin(c)", "b = x2 - s", "y = concat(a, b)"),
+        "R^2",
+        "R^2",
+        recovered=[[4, 0, 0]],
+    ),
+    "a part of the inverse": round_trip(
+        BENT, program(1, "a = 3*x1", "k = step(a - 1)", "y = choose(k, a, (a + 1)/2)"), start=2
+    ),
+    "a point that comes back": no_round_trip(BENT, UNBENT, "2"),
+    "a point outside the ball": no_round_trip(BENT, MISBENT, "2", "ball(1)"),
     "a turn": injection(piecewise("x1", "1", "2 - x1")),
     "a turn inside a piece": injection(piecewise("x1", "0", "x1^2 - x1")),
     "a turn on the left": injection(piecewise("x1 + x1^2", "0", "x1")),
