@@ -91,7 +91,7 @@ def _growth(torch: Any) -> Iterator[Ratio]:
         return lambda: _replayer(_tape(function, torch.randn(1, 16)))()
 
     for what, measured in (("time", lambda work: cpu_seconds(work, rounds=2)), ("memory", peak_bytes)):
-        ratio = measured(chain(5000)) / measured(chain(500))  # type: ignore[no-untyped-call]
+        ratio = measured(chain(5000)) / measured(chain(500))
         yield Ratio(f"Recording and replay of 5,000 operators, {what}", "500", ratio, must=13, at_most=True)
 
 

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from verify.errors import InputError
 from verify.names import shortened
+from verify.tape.formats import FORMATS, with_bits
 
 Array = NDArray[np.float64]
 
@@ -33,9 +34,7 @@ class Dtype:
     def round(self, values: ArrayLike) -> Array:
         """To the nearest number of the format. Subnormal numbers become 0, as some hardware makes them."""
         array = np.asarray(values, dtype=np.float64)
-        if self.bits < 53:
-            mantissa, exponent = np.frexp(array)
-            array = np.ldexp(np.rint(mantissa * 2.0**self.bits), exponent - self.bits)
+        array = with_bits(array, self.bits) if self.bits < 53 else array
         return np.where(np.abs(array) < self.tiny, 0.0, array)
 
     def ulp(self, values: ArrayLike) -> Array:
@@ -44,15 +43,8 @@ class Dtype:
         return np.where(mantissa == 0, self.smallest / 1024, np.ldexp(self.eps, exponent - 1))
 
 
-DTYPES = {
-    dtype.name: dtype
-    for dtype in (
-        Dtype("float64", 53, 2.0**-1022, 1.7976931348623157e308, 1e-40),
-        Dtype("float32", 24, 2.0**-126, 3.4028234663852886e38, 1e-15),
-        Dtype("float16", 11, 2.0**-14, 65504.0, 2.0**-7),
-        Dtype("bfloat16", 8, 2.0**-126, 3.3895313892515355e38, 1e-15),
-    )
-}
+SMALLEST = {"float64": 1e-40, "float32": 1e-15, "float16": 2.0**-7, "bfloat16": 1e-15}
+DTYPES = {name: Dtype(name, *form, SMALLEST[name]) for name, form in FORMATS.items()}
 ALIASES = {"double": "float64", "single": "float32", "half": "float16"}
 
 

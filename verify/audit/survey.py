@@ -133,6 +133,11 @@ class Survey:
                 reached = [index for index in moving if self._reaches(index, found[index])]
                 self.unreached = [each.name for index, each in enumerate(operation.signature) if index not in reached]
                 return tuple(sorted({*reached, *required}))
+        # The framework may refuse outright to differentiate in one argument, such as a loss's target.
+        singly = self.judge.ask([self.judge.call([sample], Derivative(1, (index,))) for index in operation.batched])
+        answers = dict(zip(operation.batched, singly, strict=True))
+        if any("gradient" in reply for reply in singly):
+            return tuple(index for index, reply in answers.items() if "unsupported" not in reply)
         return operation.batched
 
     def _reaches(self, index: int, gradient: list[float] | None) -> bool:
@@ -225,11 +230,10 @@ class Survey:
     def _mixed(self, regions: list[Region], differentiates: bool) -> Outcome:
         judge = self.judge
         batches = [[row for row in rows if judge.truth.value(row) is not None] for rows in self.sampler.mixed(regions)]
+        moving = tuple(index for index in self.moving if index in judge.operation.batched)
         posed = [(rows, VALUE) for rows in batches]
         if differentiates:
-            posed += [
-                (rows, Derivative(1, judge.operation.batched)) for rows in batches[: 1 if self.compiles else None]
-            ]
+            posed += [(rows, Derivative(1, moving)) for rows in batches[: 1 if self.compiles else None]]
         return _worst_batch(aspects.ask_batch(judge, rows, derivative) for rows, derivative in posed)
 
 

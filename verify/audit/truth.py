@@ -134,7 +134,7 @@ class Truth:
             start = self.jets(sample, derivative, curves)
             assert start is not None
             largest = np.zeros((len(start), 2))
-            for ulps, moved in self._probes(sample.arguments, derivative.order, level):
+            for ulps, moved in self.probes(sample.arguments, derivative.order, level):
                 flat = self.flat_jets(self.oracle(sample), sample, moved, derivative, curves)
                 if not len(flat):
                     return np.full(largest.size, math.inf)
@@ -208,7 +208,7 @@ class Truth:
         flat = reference.OPERATIONS[self.operation.name](*arguments).ravel()
         return flat if norm(flat) < self.dtype.largest / 4 else np.empty(0)
 
-    def _probes(self, arguments: Arguments, order: int, level: int) -> Iterator[tuple[float, Arguments]]:
+    def probes(self, arguments: Arguments, order: int, level: int) -> Iterator[tuple[float, Arguments]]:
         """Moved inputs, each with the number of ulps that it has moved."""
         kinds = [argument.kind for argument in self.operation.signature]
         entrywise = [np.where(array == 0, 0, self.dtype.ulp(array)) for array in arguments]

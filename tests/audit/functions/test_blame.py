@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -173,6 +174,7 @@ def branching(x):
         (lambda a: torch.linalg.eigh(a)[1], ["sym(2)"]),
         (lambda r, x: (r @ x[..., None])[..., 0], ["so(3)", "sphere(3)"]),
         (lambda x: x.clamp(0, 1), ["[0,1]^2"]),
+        (lambda x: (x + 0.7).max(-1).values, ["[-1,1]^3"]),
         (lambda x: (x - x.amax(-1, keepdim=True).detach()).softmax(-1), ["[-9,9]^3"]),
     ],
 )
@@ -189,7 +191,7 @@ def test_a_module_is_audited_in_each_dtype_and_left_as_it_was():
     torch.manual_seed(0)
     network = torch.nn.Sequential(torch.nn.Linear(2, 8), torch.nn.Dropout(), torch.nn.GELU(), torch.nn.Linear(8, 1))
     before = {name: (tensor.data_ptr(), tensor.clone()) for name, tensor in network.named_parameters()}
-    run = verify.assert_accurate(lambda x: network(x), [torch.randn(5, 2)], aspects="value,shape")
+    run = verify.assert_accurate(lambda x: network(x), [torch.randn(5, 2)], aspects="value,shape,hessian")
     assert {cell["dtype"] for cell in run if cell.verdict == "accurate"} == {"float32", "float64"}
     assert network.training
     for name, tensor in network.named_parameters():
@@ -201,6 +203,12 @@ def test_integer_examples_are_held_fixed():
     run = audit(lambda x, index: x.gather(1, index), torch.randn(4, 3), torch.tensor([[2], [0], [1], [1]]))
     assert run.fields["ranges"][0]["domains"] == {"x": "R^3"}
     assert {cell.verdict for cell in run} - {"ill-conditioned"} == {"accurate"}
+
+
+def test_a_lazy_zero_and_a_refused_derivative_are_no_errors():
+    for loss in (functional.l1_loss, functional.soft_margin_loss):
+        run = audit(partial(loss, reduction="none"), "[-1,1]", "[-1,1]", aspects="gradient,hessian")
+        assert {cell.verdict for cell in run} & {"error", "accurate"} == {"accurate"}
 
 
 def test_same_as_sets_one_form_against_another():

@@ -1,23 +1,23 @@
 """The truth and the judge of a function. They differ from a listed operation's only in where right values come from."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from flint import arb
 
 from verify.audit import named_spaces
 from verify.audit.cache import Cache
-from verify.audit.curves import Curve
+from verify.audit.curves import Curve, natural_length
 from verify.audit.declaration import Operation
 from verify.audit.dtypes import Array, Dtype
 from verify.audit.functions.declared import Function
 from verify.audit.functions.exact import Exact, FormulaReference, Oracle, OwnAnswers, Reference, Tapes
 from verify.audit.judge import Judge
-from verify.audit.kinds import Arguments
+from verify.audit.kinds import Arguments, norm
 from verify.audit.samples import Sample
 from verify.audit.target import Connection
-from verify.audit.truth import THOROUGH, Derivative, Truth
+from verify.audit.truth import REACH, THOROUGH, Derivative, Truth
 from verify.oracle import OutsideDomain
 from verify.tape import balls
 
@@ -62,6 +62,17 @@ class FunctionTruth(Truth):
     def admits(self, arguments: Arguments) -> bool:
         inside = all(map(named_spaces.meets_inequalities, self.spaces, arguments))
         return inside and super().admits(arguments)
+
+    def probes(self, arguments: Arguments, order: int, level: int) -> Iterator[tuple[float, Arguments]]:
+        """A tiny input drowns in a bias. So a kink within rounding of the natural length counts as touched."""
+        yield from super().probes(arguments, order, level)
+        lengths = [natural_length(self.operation, arguments, index) for index in range(len(arguments))]
+        is_tiny = [0 < norm(array) < length / 16 for array, length in zip(arguments, lengths, strict=True)]
+        for number in range(4) if order and level == THOROUGH and any(is_tiny) else ():
+            moves = zip(self.operation.signature, arguments, lengths, is_tiny, strict=True)
+            steps = [tiny * length * each.kind.mixed(array, number // 2) for each, array, length, tiny in moves]
+            scale = (-1) ** number * REACH * self.dtype.eps
+            yield REACH, tuple(np.asarray(x + scale * step) for x, step in zip(arguments, steps, strict=True))
 
     def movement(self, sample: Sample, derivative: Derivative, curves: list[Curve], level: int) -> Array:
         """Before an accusation, also how far the result moves with the code's weights, and with a surer truth."""

@@ -97,7 +97,12 @@ class RoundTrip(FunctionJudge):
         """How far the inverse moves when the value in between moves by an ulp. Infinite if that leaves its domain."""
         y, others = self.dtype.round(between).reshape(self.function.shape), sample.arguments[1:]
         ulp = np.maximum(self.dtype.ulp(np.abs(y).max()) * y.any(), self.dtype.tiny)
-        steps = [0.0, ulp, -ulp, *(sign * ulp * np.sign(pattern(y.shape, False, 1)) for sign in (1, -1))]
+        steps: list[Array] = [
+            0 * ulp,
+            ulp,
+            -ulp,
+            *(sign * ulp * np.sign(pattern(y.shape, False, 1)) for sign in (1, -1)),
+        ]
         steps += [-ulp * np.sign(y - y.mean()), -ulp * np.sign(y)]
         for exact in (self.exact_inverse, OwnAnswers(self.inverse)):
             values = [_floats(exact.near(Sample((y, *others))), (y + step, *others)) for step in steps]

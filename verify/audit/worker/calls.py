@@ -22,7 +22,14 @@ from .patching import patched
 
 # How the frameworks word a missing kernel or derivative, which is a limit and no fault.
 MISSING = ("not implemented for", "is not implemented", "Unsupported dtype", "unsupported in linalg")
-NOT_DIFFERENTIABLE = ("requires grad", "does not require grad", "once_differentiable", "Tracer", "does not work for")
+NOT_DIFFERENTIABLE = (
+    "is not differentiable",
+    "requires grad",
+    "does not require grad",
+    "once_differentiable",
+    "Tracer",
+    "does not work for",
+)
 # After one of these, as PyTorch and JAX word them, every later call of the process fails too.
 DEVICE_ERRORS = ("CUDA error", "CUDA_ERROR_")
 MAX_RESULT = 10**6

@@ -135,7 +135,7 @@ class Torch(NumPy):
 
     def flat(self, array: Any) -> Any:
         if isinstance(array, self.torch.Tensor) and array.is_floating_point():
-            return array.detach().reshape(-1).tolist()
+            return array.detach().clone().reshape(-1).tolist()  # a lazy tensor of zeros has no entries until cloned
         return super().flat(array.numpy(force=True) if isinstance(array, self.torch.Tensor) else array)
 
     def derivatives(

@@ -25,7 +25,8 @@ def weights_of(functions: list[Any]) -> list[Any]:
 
     found, seen, waiting = [], {}, [(function, 0) for function in functions]
     for item, depth in waiting:
-        if id(item) in seen or depth > 8 or isinstance(item, (type, type(torch))):
+        is_internal = type(item).__module__.startswith("torch._") and not isinstance(item, torch.nn.Module)
+        if id(item) in seen or depth > 8 or is_internal or isinstance(item, (type, type(torch))):
             continue
         seen[id(item)] = item
         inside = (
@@ -94,20 +95,23 @@ def converted(weights: list[Any], dtype: str, device: str) -> Iterator[Callable[
     """Gives a function that tells whether a weight has changed since. Afterwards all are as they were."""
     import torch
 
-    kept = [(item, "training" if isinstance(item, torch.nn.Module) else "data") for item in weights]
-    before = [(item, name, getattr(item, name)) for item, name in kept]
-    tensors = [item for item, name in kept if name == "data"]
+    modes = [(item, item.training) for item in weights if isinstance(item, torch.nn.Module)]
+    leaves = [item for item in weights if isinstance(item, torch.Tensor) and item.grad_fn is None]
+    before = [(leaf, leaf.data, leaf.grad) for leaf in leaves]
     try:
+        for leaf in leaves:
+            leaf.grad = None
         convert_weights(weights, dtype, device)
-        olds = [old for _, name, old in before if name == "data"]
         yield lambda: any(
             now.shape != old.shape or not torch.allclose(now.data, old.to(now.data), 0, 0, equal_nan=True)
-            for now, old in zip(tensors, olds)
+            for now, old, _ in before
         )
     finally:
-        for item, name, old in before:
-            if name == "training" or item.grad_fn is None:
-                setattr(item, name, old)
+        for module, mode in modes:
+            module.training = mode
+        for leaf, data, gradient in before:
+            leaf.grad = None
+            leaf.data, leaf.grad = data, gradient
 
 
 def _example(item: Any) -> dict[str, Any]:
