@@ -11,6 +11,7 @@ from support.reports import HOSTILE, case, everything, parse, run_of
 
 import verify
 from verify.cli.main import execute
+from verify.maps.graph import Graph, affine
 from verify.report import html
 from verify.report.collision import collision
 from verify.report.outline import outline
@@ -179,3 +180,8 @@ def test_each_command_runs_from_the_folder_that_the_page_names(tmp_path, monkeyp
     for command in commands:
         monkeypatch.chdir(tmp_path / "run" if command.startswith("recheck") else tmp_path)
         assert execute(shlex.split(markup.unescape(command))) == 0
+
+
+def test_no_command_is_offered_for_a_python_object():
+    assert "python -m verify check" in html.render(verify.check("2*x"))
+    assert "python -m verify check" not in html.render(verify.check(Graph.chain(1, [affine([[2.0]])])))

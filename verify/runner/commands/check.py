@@ -136,7 +136,9 @@ def check(
             results = [_rescaled(result) for result in results]
         if dtype is not None:  # the real model runs here, as it cannot be sent to another process
             results += session.settle([float_collisions(graph, read_domain(text, graph.inputs), dtype, session.seed)])
-        return session.finish(gate.confirmed(session, graph, where, results, back))
+        are_named = all(isinstance(each, str | os.PathLike | None) for each in (subject, way_back))
+        fields = None if are_named else {"python_objects": True}  # the page then offers no command to repeat the run
+        return session.finish(gate.confirmed(session, graph, where, results, back), fields=fields)
 
 
 def _plan_on_a_box(graph: Graph, property: str, text: str | None, back: Graph | None, keeps_units: bool) -> Plan:
