@@ -112,7 +112,9 @@ def claims():
 def faults():
     regions = [cell(f"poincare.dist/float32/value/region-{n}", line=10 + n) for n in range(20)]
     follower = cell("poincare.dist/float32/gradient/region-7", follows=regions[7].id)
-    return audit_of(*regions, follower, cell("poincare.exp/float32/value/typical"), cell("a/float32/hessian/zero"))
+    return audit_of(
+        *regions, follower, cell("poincare.exp/float32/value/typical"), cell(f"{'a' * 60}/float32/hessian/zero")
+    )
 
 
 def test_the_keyboard_reaches_a_statement_in_a_few_presses(browser, tmp_path):
@@ -153,6 +155,8 @@ def test_a_bug_report_is_copied_whole(browser, tmp_path):
 
 def test_row_names_stay_in_view_on_a_phone(browser, tmp_path):
     page = opened(browser, tmp_path, faults(), viewport={"width": 390, "height": 740})
+    page.evaluate("document.querySelectorAll('details').forEach(fold => fold.open = true)")
+    assert page.evaluate("document.documentElement.scrollWidth") == 390
     scroller = page.locator(".map .scroll").first
     assert scroller.evaluate("box => (box.scrollLeft = 1000, box.scrollLeft)") > 100
     assert scroller.locator("tbody th").first.bounding_box()["x"] >= 0

@@ -43,6 +43,11 @@ def tally(results: Iterable[Result]) -> dict[str, int]:
     return {verdict: counts[verdict] for verdict in MEANINGS if counts[verdict]}
 
 
+def judged_aspects(run: Run) -> list[str]:
+    judged = {cell.fields["aspect"] for cell in run if cell.verdict != "skipped"}
+    return [name for aspect, name in ASPECTS.items() if aspect in judged]
+
+
 def subject(run: Run) -> str:
     name = run.fields["target"]["name"]
     return f"{name} {run.fields['library_versions'].get(name, '')}".strip()
