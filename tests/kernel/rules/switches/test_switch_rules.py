@@ -14,6 +14,7 @@ from verify.checks.switches.settling import settle
 from verify.kernel.core import Context
 from verify.kernel.graph import SWITCHES, read_any_map, read_map, read_switched_map
 from verify.kernel.spaces.claims import INVERSE_ON
+from verify.kernel.switches import settling
 from verify.maps.graph import Graph, ModelLayer
 
 STRIP = "R x [0,1]"
@@ -219,7 +220,6 @@ FORGED = {
     ),
     "too many pieces": injection(STAIRS, "[0,1030]"),
     "too large a piece": injection(program(1, "y = x1^50"), "[1,2]"),
-    "a step of an unsettled step": settled(NESTED, "sphere(2)", steps_in(NESTED)[1:]),
     "a collision of nothing": stated(
         "refuted",
         BENT,
@@ -228,6 +228,12 @@ FORGED = {
         "homeomorphism",
         "R",
         proof=proof("jump-no-injection", **jump(BENT)["evidence"]),
+    ),
+    "an inverse into another piece": round_trip(
+        program(1, "y = abs(x1)"), program(1, "y = -x1"), "(0,1)", "(0,1)", swapped=True
+    ),
+    "a wrong inverse, by a lemma": round_trip(
+        BENT, MISBENT, proof=proof("glued-inverse", **round_trip(BENT, MISBENT)["evidence"])
     ),
     "a wrong inverse": round_trip(BENT, MISBENT),
     "a wrong inverse, swapped": round_trip(BENT, MISBENT, swapped=True),
@@ -356,6 +362,11 @@ def test_no_other_rule_can_read_a_switch(op, read):
     for graph in (data, read_switched_map(data, Context())):  # as a certificate holds it, and as a lemma gets it
         with pytest.raises(kernel.Rejected, match="only rules about switches"):
             read(graph, Context())
+
+
+def test_algebra_settles_no_step_of_an_unsettled_step():
+    with pytest.raises(kernel.Rejected, match="may not be constant"):
+        settling.settled(NESTED.exact, space("sphere(2)"), steps_in(NESTED)[1:], Context())
 
 
 def test_a_table_holds_whole_options():
