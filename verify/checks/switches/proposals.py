@@ -31,7 +31,7 @@ from verify.statements import sentence
 # The last word of the names of the rules for each property.
 NOUNS = {"injective": "injection", "section": "section", "covering": "covering", "homeomorphism": "homeomorphism"}
 ON_BOXES = {"section": readouts.section, "covering": readouts.covering}
-MAX_SWITCHES_FOR_LAYERS = 8
+MAX_SWITCHES_FOR_LAYERS = 4
 CONSTANT = "Its switches are constant on the domain."
 
 
