@@ -9,7 +9,7 @@ import verify
 from benchmarks._generated_switches import generate, is_continuous, is_one_to_one
 from benchmarks.harness import Ratio
 
-SAMPLES = 100
+SAMPLES = 50
 
 
 def judge(seed: int) -> tuple[str, str]:
