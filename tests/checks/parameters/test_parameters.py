@@ -127,3 +127,20 @@ def test_a_parameter_of_torch_code_is_an_argument_or_a_weight():
     assert verify.check(lambda x, gain: x + gain * x.sin(), parameters={"gain": "[0,2]"})[0].verdict == "refuted"
     with pytest.raises(verify.InputError, match="no argument or weight named slope"):
         verify.check(prelu, parameters="slope")
+
+
+@pytest.mark.torch
+@pytest.mark.parametrize("alias", [lambda a: a, lambda a: a.view(1), lambda a: a.detach()])
+def test_a_weight_varies_under_every_name_that_the_code_has_for_it(alias):
+    torch = pytest.importorskip("torch")
+
+    class Held(torch.nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.a = torch.nn.Parameter(torch.tensor(0.5))
+            self.held = [alias(self.a)]
+
+        def forward(self, x):
+            return x + self.held[0] * x.sin() + self.a
+
+    assert verify.check(Held(), parameters={"a": "[0,2]"})[0]["fails_at"] == {"a": "2"}

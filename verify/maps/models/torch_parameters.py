@@ -2,12 +2,38 @@
 
 import inspect
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 
 import torch
+from torch.utils._pytree import tree_map_only
 
 from verify.errors import InputError
+
+
+class _Substituting(torch.overrides.TorchFunctionMode):  # type: ignore[misc]
+    """Puts a value in the place of a weight however the code reaches it: by name, from a list, or through a view."""
+
+    def __init__(self, pairs: Sequence[tuple[torch.Tensor, torch.Tensor]]) -> None:
+        super().__init__()
+        self.pairs = pairs  # a weight of one number, and its value
+
+    def substituted(self, tensor: torch.Tensor) -> torch.Tensor:
+        for weight, value in self.pairs:
+            is_alias = torch._C._is_alias_of(tensor, weight)
+            if is_alias and tensor.numel() == 1 and tensor.storage_offset() == weight.storage_offset():
+                return value.reshape(tensor.shape)
+        return tensor
+
+    def __torch_function__(
+        self,
+        function: Callable[..., object],
+        types: object,
+        args: Sequence[object] = (),
+        kwargs: Mapping[str, object] | None = None,
+    ) -> object:
+        given, named = tree_map_only(torch.Tensor, self.substituted, (args, kwargs or {}))
+        return function(*given, **named)
 
 
 class WithParameters(torch.nn.Module):  # type: ignore[misc]
@@ -18,19 +44,21 @@ class WithParameters(torch.nn.Module):  # type: ignore[misc]
         self.subject, self.shape, self.names = subject, shape, names
         is_module = isinstance(subject, torch.nn.Module)
         weights = dict([*subject.named_parameters(), *subject.named_buffers()]) if is_module else {}  # type: ignore[attr-defined]
-        self.shapes = {name: weights[name].shape for name in names if name in weights}
+        self.weights = {name: weights[name] for name in names if name in weights}
         arguments: list[str] = []
         with suppress(ValueError):  # a built-in function has no signature
             arguments = list(inspect.signature(getattr(subject, "forward", subject)).parameters)[1:]
         for name in names:
-            if name in self.shapes and weights[name].numel() != 1:
+            if name in self.weights and weights[name].numel() != 1:
                 raise InputError(f"the parameter {name} is {weights[name].numel()} numbers in the module, and not one")
-            if name not in self.shapes and name not in arguments:
+            if name not in self.weights and name not in arguments:
                 known = ", ".join([*arguments, *weights][:12]) or "none"
                 raise InputError(f"the subject has no argument or weight named {name}; it has {known}")
 
     def forward(self, z: torch.Tensor) -> object:
         size = math.prod(self.shape)
         x, values = z[:, :size].reshape(-1, *self.shape), dict(zip(self.names, z[0, size:], strict=True))
-        weights = {name: values.pop(name).reshape(shape) for name, shape in self.shapes.items()}
-        return torch.func.functional_call(self.subject, weights, (x,), values) if weights else self.subject(x, **values)
+        if not self.weights:
+            return self.subject(x, **values)
+        with _Substituting([(weight, values.pop(name)) for name, weight in self.weights.items()]):
+            return self.subject(x, **values)
