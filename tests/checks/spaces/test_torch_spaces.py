@@ -123,6 +123,41 @@ def test_without_their_guards_the_charts_of_the_hyperboloid_are_homeomorphisms(f
     assert verify.check(replace(bare.graph, original=None), "homeomorphism", domain, space=space)[0].verdict == "proved"
 
 
+def length(x):
+    return x.norm(dim=-1, keepdim=True)
+
+
+def times(v, extra):
+    return torch.cat([length(v).cosh() + extra, length(v).sinh() * v / length(v)], -1)
+
+
+def product(x, inner, outer):
+    y = x @ torch.tensor([[2.0, 1.0], [1.0, 1.0]])
+    return outer(length(y) / length(x) * inner(length(x))) * (y / length(y))
+
+
+@pytest.mark.parametrize(
+    ("function", "domain", "is_rewritten"),
+    [
+        (lambda v: times(v, 0), "R^2", True),
+        (lambda v: times(v, (v[..., 1:] - 5).relu()), "R^2", False),
+        (lambda v: times(v, 1e-10 * v[..., 1:]), "R^2", False),
+        (lambda x: torch.cat([0 * x[..., :1], hyperboloid_log(x)], -1), "hyperboloid(3)", True),
+        (lambda x: torch.cat([(x[..., 1:2] - 50).relu(), hyperboloid_log(x)], -1), "hyperboloid(3)", False),
+        (lambda x: x / length(x) * length(x).atanh(), "R^2", True),
+        (lambda x: x / length(x) * (4 - (4 - length(x) ** 2).sqrt() ** 2).sqrt(), "R^2", False),
+        (lambda x: x / length(x) * (length(x) * (2 - length(x))).log().exp() / (2 - length(x)), "R^2", False),
+        (lambda x: product(x, torch.atanh, torch.tanh), "R^2", True),
+        (lambda x: product(x, lambda t: t * (1 - t), torch.expm1), "R^2", False),
+        (lambda x: product(x, lambda t: t * (2 - t).sqrt() ** 2, torch.tanh), "R^2", False),
+    ],
+)
+def test_code_becomes_a_radial_layer_only_if_it_is_one_everywhere_but_at_the_origin(function, domain, is_rewritten):
+    graph = read_subject(function, likely_shape=read_space(domain).shape)
+    bare = without_guards(graph, from_typed(read_space(domain)))
+    assert any(layer.op == "radial" for layer in (bare.graph.layers if bare else ())) == is_rewritten
+
+
 def test_an_unknown_operator_in_a_readout_is_named():
     answer = verify.check(Between(ball_log, (2, 8, 2), lambda v: ball_exp(v).lgamma()), "universal", "ball(2)")[0]
     assert answer.verdict == "undecided"

@@ -1,6 +1,7 @@
 """Stages of a model without its guards, written as a textbook would: with radial layers, defined at the origin.
 
 Code computes tanh(|v|)·v/|v|, which is 0/0 at the origin. A `radial` layer with the profile tanh is its limit there.
+The kernel never sees the code, so each rewriting must itself be an identity, and may fill no other hole.
 """
 
 from collections.abc import Sequence
@@ -13,12 +14,14 @@ import numpy as np
 from verify.checks.formula.structure import tidy
 from verify.checks.scalar.budget import NotFound, attempt
 from verify.checks.spaces.common import FORMULA_STEPS, after, formula, names, written
-from verify.kernel.bounds import at, value
+from verify.kernel.bounds import at, bound, value
 from verify.kernel.core import Context
-from verify.kernel.expressions import Expression, derivative, read_expression, subtract, variables
+from verify.kernel.expressions import Expression, derivative, negate, read_expression, subtract, variables
 from verify.kernel.graph import LINEAR
-from verify.kernel.intervals import ZERO, Interval
+from verify.kernel.intervals import LINE, POSITIVE, ZERO, Interval
+from verify.kernel.rules.formulas.continuity import guards
 from verify.kernel.spaces.profiles import radial_factor
+from verify.kernel.spaces.region import Region
 from verify.kernel.spaces.sets import Space, squared_norm
 from verify.kernel.spaces.subjects import argue
 from verify.maps.graph import Graph, ModelLayer
@@ -53,6 +56,34 @@ def _profile(length: Expression) -> Expression:
     return simple
 
 
+def _hazards(function: Expression, inputs: int) -> set[tuple[Expression, bool, bool]]:
+    """The divisors and the arguments of roots and logarithms that may leave it undefined for positive variables."""
+    from verify.checks.symbolic import cancelled  # SymPy is slow to load
+
+    found = set()
+    for guard, may_vanish, may_be_negative in guards(function):
+        if not (may_vanish and may_be_negative):
+            simple = cancelled(guard, inputs)
+            values = attempt(bound)(simple, [POSITIVE] * inputs, None, Context()) or LINE
+            if (ZERO in values and not may_vanish) or (values.low < 0 and not may_be_negative):
+                found.add((simple, may_vanish, may_be_negative))
+    return found
+
+
+def _require_no_wider(simple: Expression, original: Expression, inputs: int = 1) -> None:
+    """SymPy takes √(4 − t²)² for 4 − t², which has values where the code has none."""
+    if not _hazards(original, inputs) <= _hazards(simple, inputs):
+        raise NotFound
+
+
+def _require_first_output(stage: Graph, expected: Expression) -> None:
+    """Away from the origin the whole stage is defined, and its first output is this function of |x|."""
+    first, *others = written(stage)
+    gap = subtract(first, at(expected, [("^", squared_norm(names(stage.inputs)), "1/2")]))
+    whole = formula(stage.inputs, [("+", gap, ("*", "0", *others))])
+    argue(whole.exact, Space("nonzero", (stage.inputs,)), Context(steps=FORMULA_STEPS), Region.require_zero)
+
+
 def _length(stage: Graph) -> Expression:
     return "*", "x1", radial_factor(stage.exact, Context(steps=FORMULA_STEPS))
 
@@ -60,7 +91,9 @@ def _length(stage: Graph) -> Expression:
 def _radial(stage: Graph, domain: Space | None) -> Rewritten:
     """φ(|x|)·x."""
     length = _length(stage)
-    return Rewritten([_layer(stage, "radial", expression=_profile(length))], not _is_zero_at_zero(length))
+    profile = _profile(length)
+    _require_no_wider(profile, length)
+    return Rewritten([_layer(stage, "radial", expression=profile)], not _is_zero_at_zero(length))
 
 
 class _Multiple(NamedTuple):
@@ -113,7 +146,11 @@ def _around_a_matrix(stage: Graph, domain: Space | None) -> Rewritten:
     outer = cancelled(at(length, ["x1", ("/", ("*", "x1", "x2"), inner)]), 2)
     if variables(outer) != {"x2"}:
         raise NotFound
-    log, exp = (_layer(stage, "radial", expression=_profile(each)) for each in (inner, at(outer, ["0", "x1"])))
+    first, last = _profile(inner), _profile(at(outer, ["0", "x1"]))
+    if cancelled(("+", last, at(last, [negate("x1")]))) != "0":  # L may be negative, and a radial map is odd
+        raise NotFound
+    _require_no_wider(at(last, [("/", ("*", "x2", first), "x1")]), values[-1].factor, 2)
+    log, exp = (_layer(stage, "radial", expression=each) for each in (first, last))
     return Rewritten([replace(log, trained=False), matrices[0], replace(exp, trained=False)], True)
 
 
@@ -124,6 +161,10 @@ def _lift(radius: Expression, size: int) -> Graph:
 def _padding(stage: Graph, size: int) -> ModelLayer:
     """A time coordinate of zero, in front."""
     return _layer(stage, "affine", weight=np.eye(size + 1, size, -1), bias=np.zeros(size + 1))
+
+
+def _padded(stage: Graph) -> Graph:
+    return formula(stage.inputs, ["0", *written(stage)])
 
 
 def _spatial(stage: Graph, size: int) -> Graph:
@@ -145,6 +186,7 @@ def _onto_a_hyperboloid(stage: Graph, domain: Space | None) -> Rewritten:
     if not stage.inputs + 1 == stage.outputs <= MAX_LIFTED:
         raise NotFound
     profile, time = _profile(_written_length(stage)), at(written(stage)[0], ["x1", *["0"] * (stage.inputs - 1)])
+    _require_first_output(stage, cancelled(time))
     radial = _layer(stage, "radial", expression=profile)
     if cancelled(time) == "0":  # a projection that follows may be all that sets the time
         return Rewritten([radial, _padding(stage, stage.inputs)], True)
@@ -163,7 +205,9 @@ def _from_a_hyperboloid(stage: Graph, domain: Space | None) -> Rewritten:
     size = stage.inputs - 1
     if domain is None or domain.kind != "hyperboloid" or stage.outputs not in (size, size + 1) or size >= MAX_LIFTED:
         raise NotFound
-    profile = _profile(_written_length(after(_lift(domain.radius, size), stage)))
+    lifted = after(_lift(domain.radius, size), stage)
+    profile = _profile(_written_length(lifted))
+    _require_first_output(lifted if stage.outputs > size else _padded(lifted), "0")
     layers = [_layer(stage, "select", indices=list(range(1, size + 1))), _layer(stage, "radial", expression=profile)]
     return Rewritten(layers + [_padding(stage, size)] * (stage.outputs > size), True)
 
