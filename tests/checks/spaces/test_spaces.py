@@ -105,3 +105,9 @@ def test_the_brute_force_does_not_contradict_a_generated_map(seed):
     verdict, opinion = judge(seed)
     assert verdict in ("proved", "refuted")
     assert opinion != "false"
+
+
+def test_a_formula_is_judged_on_the_very_ball_that_is_given():
+    answer = verify.check("(0.9999999*x1, 0.9999999*x2)", "homeomorphism", "ball(2)", space="ball(2)")[0]
+    assert answer.verdict == "refuted"
+    assert "within radius 0.9999999." in answer.reason

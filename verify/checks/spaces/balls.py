@@ -40,12 +40,18 @@ def _nearest(given: Space, radii: list[Expression]) -> Space:
     return given
 
 
+def _may_be_rounded(graph: Graph, space: Space) -> bool:
+    """A formula's constants are exact."""
+    return space.kind == "ball" and graph.formula is None
+
+
 def own_domain(graph: Graph, domain: Space) -> Space:
     """For a graph without guards: the ball that its first stage is made for, if the domain is that up to rounding."""
-    return _nearest(domain, attempt(lambda: list(_poles(graph)))() or []) if domain.kind == "ball" else domain
+    poles = attempt(lambda: list(_poles(graph)))() if _may_be_rounded(graph, domain) else None
+    return _nearest(domain, poles) if poles else domain
 
 
 def own_space(graph: Graph, domain: Space, space: Space) -> Space:
     """The same, for the ball that its last stage fills."""
-    image = attempt(images.likely_image)(graph, domain) if space.kind == "ball" else None
+    image = attempt(images.likely_image)(graph, domain) if _may_be_rounded(graph, space) else None
     return _nearest(space, [image.radius]) if image and image.kind == "ball" else space

@@ -184,7 +184,13 @@ def _within_a_ball(graph: Graph, domain: Space, space: Space, start: int) -> Mis
     within, point = Space("ball", image.shape, str(radius)), (str(far), *["0"] * (graph.outputs - 1))
     lemma = profiles.into(last, source, within)
     by = proof("bounded-away", start=start, within=spelled(within), point=point, proof=lemma)
-    return Missed(by, floor, start, point, f"keeps every output within radius {to_float(reach):.6g}")
+    return Missed(by, floor, start, point, f"keeps every output within radius {_shown_below(reach, edge)}")
+
+
+def _shown_below(radius: fmpq, edge: fmpq) -> str:
+    """With six digits, or as many more as tell it from the edge."""
+    texts = ((f"{to_float(radius):.{digits}g}", f"{to_float(edge):.{digits}g}") for digits in range(6, 18))
+    return next((ours for ours, theirs in texts if ours != theirs), repr(to_float(radius)))
 
 
 def _within_a_box(graph: Graph, domain: Space, space: Space, start: int) -> Missed:
