@@ -10,8 +10,10 @@ from verify.certificates import proof
 from verify.checks.injectivity import prove_homeomorphism
 from verify.checks.parameters import Question, proofs
 from verify.checks.scalar.budget import attempt
+from verify.checks.scalar.monotone import divergence
+from verify.checks.scalar.signs import Signs
 from verify.checks.spaces import flows
-from verify.kernel.intervals import read_interval
+from verify.kernel.intervals import INFINITY, read_interval
 from verify.kernel.layers.claims import HOMEOMORPHISM
 from verify.kernel.spaces.claims import HOMEOMORPHISM_ONTO, INJECTIVE_ON, INTO, INVERSE_ON
 from verify.maps.formula import read_formula
@@ -63,6 +65,7 @@ def _inverses(table):
         there, back = f"(x1, x2 + {term})", f"(x1, x2 - {term})"
         cancels(there, "(0,1)^2", back, [there, "R^2", back])
     cancels("(x1, x2 + 0*x1)", "R^2", "(x1, x2)", "(x1, x2*0)", "(x1, 2*x2)", "(x1, x2 + pi)")
+    cancels(("(x1, x1*x1, x2)", "(x1, x2*x3)"), "[1,2]^2", "(x1, x2/(x1*x1))", "(x1, x2/x1)")
     itself = ((0.0, 0.0), (2.0, 1.0))
     others = (
         shear(1),
@@ -124,6 +127,9 @@ def _homeomorphisms(table):
     false = *((item, *plane) for item in others), (squashed, "R^2", "(-1,1)^2"), (squashed, "R^2", "ball(2, 3)")
     refuted("unreached-point", (squashed, *plane), *false, point=["0", "2"])
     refuted("unreached-point", ("(x2, tanh(x1) + x2)", *plane), ("(x2, tanh(x2) + x1)", *plane), point=["0", "2"])
+
+    refuted("unreached-point", (("(x1, x2)", squashed), *plane), ((squashed, "(x1, 9*x2)"), *plane), point=["0", "2"])
+    refuted("faulty-stage", (("x^3", "tanh(x)"), *whole), **stage)
 
     def onto(given, domain, target, *false):
         evidence = attempt(flows.by_coordinates)(graph(given), space(domain), space(target)).proof["evidence"]
@@ -243,6 +249,14 @@ def _families(table):
         onto(moved, "[-1,1]", domain="ball(2)", target="R^2"),
         onto(moved, "[-1,1]", target="(0,1)^2", **plane),
     )
+
+    undone = {"property": "inverse", "inverse": "(x - b)/a"}
+    add(passed, question("a*x + b", "[1,2]", "[1,2]", **undone), question("b*x + a", "[1,2]", "[1,2]", **undone))
+    add(lambda given: proofs._in_pieces(given, 0, 0), question("a*x + b", "[1,2]", "[1,2]", **undone))
+    rising = attempt(corners)(family(question("a*exp(x)", "[1,2]"))).proof["evidence"]["corners"]
+    upwards = [attempt(divergence)(Signs(), expression(f"{a}*exp(x)"), INFINITY) for a in (1, 2)]
+    one_way = [corner | {"ends": [end, end]} for corner, end in zip(rising, upwards, strict=True)]
+    add(corners, onto("a*x", "[1,2]"), onto("a*exp(x)", "[1,2]"), corners=one_way)
 
     snake = "x + sin(a*x)^2/a"
     rescaled = seeded(proofs._rescaled, "x2", ("/", "1", "x2"))

@@ -158,7 +158,6 @@ class Terms:
             elif layer.op in ("activation", "scale"):
                 values.append([self.one_variable(layer, k, term) for k, term in enumerate(given)])
             else:
-                require(layer.op != "radial", "a radial layer has no expression at the origin")
                 self.context.spend(10 * work(layer))
                 values.append(self.evaluate(outputs(layer, list(map(variable, range(len(given))))), given))
         return values[-1]
@@ -227,7 +226,6 @@ class Terms:
         if (function, interval) not in self.multiples:
             self.multiples[function, interval] = None
             with suppress(Rejected):
-                require(not interval.is_point, "the quotient says nothing at a point")
                 bound(function, [interval], None, self.context)
                 sides = interval.split(ZERO) if ZERO in interval.interior() else [interval]
                 ratios = [normal_forms([("/", function, "x1")], [side], self.context)[1][0].number for side in sides]
