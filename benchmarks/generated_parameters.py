@@ -10,7 +10,7 @@ from itertools import pairwise
 import verify
 from benchmarks.harness import Ratio
 
-SAMPLES = 200
+SAMPLES = 100
 Function = Callable[[Fraction], Fraction]
 
 UNITS: dict[str, Function] = {

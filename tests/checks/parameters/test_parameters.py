@@ -26,6 +26,7 @@ PAIR = "(x1 + a*sin(x2), x2 + a*sin(x1))"
         ("a*tanh(x)", "homeomorphism", "[1,2]", "refuted"),
         ("x + 9*a*(1 - a)*sin(x)", "injective", "[0,1]", "refuted"),  # though both ends are the identity
         ("(a - 1/7)*x", "injective", "[0,1]", "refuted"),  # at that one value
+        ("(7*a - 1)^2*x", "injective", "[0,1]", "refuted"),
         ("x/a", "injective", "[-1,1]", "refuted"),
         (PAIR, "injective", "[-0.9,0.9]", "proved"),
         (PAIR, "injective", "[0,1.5]", "refuted"),

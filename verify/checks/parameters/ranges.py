@@ -9,11 +9,14 @@ from flint import fmpq
 
 from verify.checks.parameters.members import Look, Members, Values
 from verify.checks.scalar import points
+from verify.checks.scalar.budget import attempt
+from verify.kernel.expressions import operator_of, subexpressions, substitute, variable, variables
 from verify.kernel.intervals import INFINITY, ONE, ZERO, Extended, Interval
 
 SIZES = [fmpq(10) ** power * digit for power in range(-2, 3) for digit in (1, 2, 5)]
 GRID = [*(-size for size in [fmpq(1000), *SIZES[::-1]]), ZERO, *SIZES, fmpq(1000)]
 MAX_CANDIDATES = 256
+MAX_SUMS = 8
 HALVINGS = 40
 
 
@@ -25,6 +28,15 @@ def _inside(side: Interval) -> list[fmpq]:
     across = [side.low + width * fmpq(k, 10) for k in range(1, 10)] if side.is_bounded else []
     plain = sorted(GRID, key=lambda value: (value.height_bits(), -value))
     return [value for value in dict.fromkeys([*near[:2], *plain, *across, *near]) if value in side]
+
+
+def _special(members: Members, axis: int, side: Interval) -> list[fmpq]:
+    """The rational values at which a sum in this parameter alone vanishes. A property may fail at just those."""
+    name = variable(members.family.domain.size + axis)
+    parts = dict.fromkeys(part for part in subexpressions(("+", *members.family.outputs)) if operator_of(part) == "+")
+    sums = [substitute(part, {name: "x1"}) for part in parts if variables(part) == {name}]
+    zeros = (zero for part in sums[:MAX_SUMS] for zero in attempt(points.sign_changes)(part, side, 4) or ())
+    return [zero.low for zero in zeros if zero.is_point and zero.low in side]
 
 
 def _turning_point(members: Members, low: fmpq, high: fmpq) -> fmpq:
@@ -41,7 +53,8 @@ def _turning_point(members: Members, low: fmpq, high: fmpq) -> fmpq:
 def suspects(members: Members, ranges: list[Interval]) -> tuple[list[Values], list[Values]]:
     """Values at which the property seems to fail, and others at which it might."""
     count = max(int(MAX_CANDIDATES ** (1 / len(ranges))), 2)
-    looks = {values: members.look(values) for values in product(*(_inside(side)[:count] for side in ranges))}
+    choices = ([*_special(members, axis, side), *_inside(side)][:count] for axis, side in enumerate(ranges))
+    looks = {values: members.look(values) for values in product(*choices)}
     failing = [values for values, look in looks.items() if look is Look.FAILS]
     for low, high in pairwise(sorted(looks)) if len(ranges) == 1 else ():
         if {looks[low], looks[high]} == {Look.KEEPS, Look.REVERSES}:
