@@ -110,3 +110,23 @@ def test_an_inverse_that_is_stored_in_floats_is_not_accused(torch):
     answer = verify.check(lambda x: x @ matrix, "inverse", "R^3", inverse=lambda y: y @ stored)[0]
     assert answer.verdict == "undecided"
     assert "rounding" in answer.reason
+
+
+@pytest.mark.torch
+def test_an_inverse_with_a_switch_is_judged_though_the_map_has_none(torch):
+    def clamped(y):
+        if y.min() < 0:
+            raise ValueError("outside the domain")
+        return y.clamp(1e-6, 1 - 1e-6).logit()
+
+    assert verify.check(torch.sigmoid, "inverse", "R^2", inverse=clamped)[0].verdict == "refuted"
+
+
+@pytest.mark.torch
+def test_an_inverse_that_raises_is_refused_with_its_error(flow):
+    class Broken(type(flow)):
+        def inverse(self, y):
+            raise RuntimeError("this solver was removed")
+
+    with pytest.raises(verify.InputError, match="this solver was removed"):
+        verify.check(flow, "inverse", "R^3", inverse=Broken().inverse)

@@ -31,7 +31,7 @@ def _exp(x: Exact) -> Exact:
 def _power(x: Exact, exponent: Exact) -> Exact:
     if exponent.shape or exponent.item() not in range(-4, 5):
         raise Unsupported
-    return x ** int(exponent.item())
+    return np.asarray(x ** int(exponent.item()), object)
 
 
 # Each operator's function, and the names of the arguments that it takes.

@@ -85,6 +85,8 @@ def _guess_shape(subject: Subject, suggested: tuple[int, ...] | None) -> tuple[i
             working.append(length)
     # A length of one broadcasts against anything.
     working = [length for length in working if length > 1] or working * bool(lengths)
+    if suggested and not working:  # the run on that shape will say why it fails
+        return suggested
     if len(working) != 1 or any(isinstance(part, torch.nn.modules.conv._ConvNd) for part in state.modules):
         raise InputError("cannot tell the shape of the input; give that of one sample, as input_shape=(3, 32, 32)")
     return (working[0],)

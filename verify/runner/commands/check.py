@@ -110,7 +110,7 @@ def check(
         work, graph, where = _plan_with_parameters(given, property, text, space, back, ranges)
     elif property == "universal":
         work, graph, where = _plan_universal(given, text, role, core, space)
-    elif given.is_switched:
+    elif given.is_switched or (property == "inverse" and back and back.is_switched and not given.unknown):
         question = on_spaces.question(given, property, text, space, back)
         work, graph, where = Plan(partial(switches.answers, question), given, question.domain)
     elif on_spaces.is_on_a_space(given, property, text, space):
