@@ -27,6 +27,8 @@ RULES: dict[str, list[str]] = {
     "log(exp(A) + exp(B))": ["{M}.logaddexp({A}, {B})"],
     "log(softmax(A, *R))": ["{N}.log_softmax({A}{R})"],
     "exp(A) / sum(exp(A), *R)": ["{M}.exp({A} - {N}.logsumexp({A}{R}))"],
+    "0.5 * log((1 + A) / (1 - A))": ["{M}.arctanh({A})"],
+    "log((1 + A) / (1 - A)) / 2": ["{M}.arctanh({A})"],
     "log((1 + A) / (1 - A))": ["2 * {M}.arctanh({A})"],
     "log(1 + A) - log(1 - A)": ["2 * {M}.arctanh({A})"],
     "log(A + sqrt(A ** 2 + 1))": ["{M}.arcsinh({A})"],

@@ -217,12 +217,19 @@ class Rounding:
         return False
 
     def origin(self, node: Node, line: object) -> Node | None:
-        """The operator on another line that rounded the operand with the largest error."""
+        """The operator that made most of the error in the worst operand, if it is on another line."""
         operands = [value for value in self.operands(node) if (self.got[value] != self.right[value]).any()]
         worst = max(operands, key=lambda value: _normwise_error(self.got[value], self.right[value], 0), default=None)
         maker = next((other for other in self.steps if worst and worst in other.outputs), None)
-        is_elsewhere = maker and maker.operator not in MOVES and _line(maker) != line
-        return maker if is_elsewhere or maker is None else self.origin(maker, line)
+        if maker is None or worst is None:
+            return None
+        with suppress(*FAILURES):
+            own, whole = (
+                np.abs(self.got[worst] - right).max() for right in (self.locally(maker)[worst], self.right[worst])
+            )
+            if not own > whole / 2:
+                return self.origin(maker, line)
+        return maker if _line(maker) != line else None
 
     def explained(self, suspect: Suspect) -> Blame:
         node, name = suspect.node, f"`{short_name(suspect.node)}`"
@@ -407,8 +414,8 @@ class Inquiry:
 
 def _guard_blame(guard: Guard) -> Blame:
     node = guard.step.owner
-    what = {"clamp": "clamp", "epsilon": "small constant", "branch": "choice"}[guard.kind]
-    if guard.step.node is not node:
+    what = {"clamp": "clamp", "epsilon": "small constant", "branch": "choice"}.get(guard.kind, guard.kind)
+    if guard.step.node is not node or guard.kind == "threshold":
         why = f"The framework's own `{short_name(node)}` holds a {what} that changes the result."
         return Blame(node, "backward" if node.backward else "primitive", why)
     if guard.kind == "branch":

@@ -45,12 +45,15 @@ def rounded(array: Floats, dtype: str) -> Floats:
         return np.where(np.abs(nearest) > largest, nearest * np.inf, nearest)
 
 
-def jiggled(array: NDArray[np.floating], dtype: str, pattern: int) -> Floats:
+def jiggled(array: NDArray[np.floating], dtype: str, pattern: int, once_single: bool = False) -> Floats:
     """Each entry that looks rounded, as π or a weight does and 1000 or 0.5 does not, moved by an ulp up or down.
 
-    The direction follows from the entry's size and the pattern, so equal numbers stay equal.
+    The direction follows from the entry's size and the pattern, so equal numbers stay equal. With `once_single`, an
+    array that float32 holds exactly moves by an ulp of that, in which it was presumably made.
     """
     array, form = array.astype(np.float64), FORMATS.get(dtype, FORMATS["float64"])
+    if once_single and dtype == "float64" and (rounded(array, "float32") == array).all():
+        form = FORMATS["float32"]
     mixed = np.abs(array).reshape(-1).view(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
     signs = ((mixed >> np.uint64(63 - pattern)) & np.uint64(1)).reshape(array.shape) * 2.0 - 1
     is_long = (with_bits(array, min(12, form.bits // 2)) != array) & (np.rint(array) != array)

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from verify.tape.balls import floats
+from verify.tape.balls import balls, floats
 from verify.tape.data import Frame, Value, place
+from verify.tape.primitives.elementwise import INFINITY, softplus_or_identity
 from verify.tape.replay import Replay
 from verify.tape.steps import Compute, Slots, Step
 
@@ -22,7 +23,10 @@ CHOICES = {"aten::where": (1, 2), "jax::select_n": (1, 2), "aten::masked_fill": 
 
 @dataclass(frozen=True)
 class Guard:
-    """Steps of one line, each with the operand that it would pass on unguarded. `kind` is clamp, epsilon or branch."""
+    """Steps of one line, each with the operand that it would pass on unguarded.
+
+    `kind` is clamp, epsilon, branch, or threshold for that of `softplus`, which passes its operand on when it bites.
+    """
 
     kind: str
     kept: tuple[tuple[Step, Value], ...]
@@ -34,16 +38,19 @@ class Guard:
     def bites(self, slots: Slots) -> bool:
         """Whether a step's result differs from its operand."""
         pairs = ((floats(slots[step.wanted[0][1]]), floats(slots[value])) for step, value in self.kept)
-        return self.kind == "epsilon" or any((result != operand).any() for result, operand in pairs)
+        return self.kind in ("epsilon", "threshold") or any((result != operand).any() for result, operand in pairs)
 
 
-def _passing_on(step: Step, value: Value) -> Compute:
+def _unguarded(step: Step, value: Value) -> Compute:
+    if step.node.functional == "aten::softplus":
+        beta = step.node.arguments["beta"]
+        return lambda slots: (softplus_or_identity(balls(slots[value]), beta, INFINITY),)
     return lambda slots: (np.broadcast_to(slots[value], step.wanted[0][1].shape),)
 
 
 def without(guards: Iterable[Guard]) -> dict[Step, Compute]:
     """The changes that take them out."""
-    return {step: _passing_on(step, value) for guard in guards for step, value in guard.kept}
+    return {step: _unguarded(step, value) for guard in guards for step, value in guard.kept}
 
 
 def _is_epsilon(item: object) -> bool:
@@ -62,6 +69,8 @@ def _ways_out(step: Step) -> Iterator[tuple[str, int]]:
         yield from (("clamp" if len(varying) == 1 else "branch", index) for index in varying)
     elif name in SUMS:
         yield from (("epsilon", kept) for kept in (0, 1)[: 1 + name.endswith("add")] if _is_epsilon(operands[1 - kept]))
+    elif name == "aten::softplus":
+        yield "threshold", 0
     elif name in CHOICES:
         yield from (("branch", index) for index in CHOICES[name])
 

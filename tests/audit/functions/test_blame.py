@@ -211,6 +211,18 @@ def test_a_lazy_zero_and_a_refused_derivative_are_no_errors():
         assert {cell.verdict for cell in run} & {"error", "accurate"} == {"accurate"}
 
 
+def test_constants_made_in_float32_break_no_law_in_float64():
+    matrix = torch.tensor([[1.3, 0.2], [-0.7, 0.9]])
+    inverse, log_det = matrix.inverse(), matrix.logdet()
+    laws = {"inverse": lambda y: y @ inverse, "log_det": lambda x: log_det.expand(len(x))}
+    verify.assert_accurate(lambda x: x @ matrix, ["[-9,9]^2"], dtype="float64", aspects="round-trip,log-det", **laws)
+
+
+def test_the_threshold_of_softplus_is_the_frameworks():
+    run = audit(functional.softplus, "[0,30]", reference="softplus(x)", dtype="float64", aspects="value")
+    assert {cell["blame"]["mechanism"] for cell in findings(run, "value")} == {"primitive"}
+
+
 def test_same_as_sets_one_form_against_another():
     def through_numpy(x):
         return torch.from_numpy(x.detach().numpy().sum(-1))

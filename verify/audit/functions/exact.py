@@ -56,6 +56,7 @@ class Path:
     """A tape's replays: the plain one, and those whose rounded constants are moved by an ulp in some pattern."""
 
     tape: Tape
+    once_single: bool
     moved: dict[int, Replay] = field(default_factory=dict)
 
     @cached_property
@@ -64,22 +65,27 @@ class Path:
 
     def replay(self, pattern: int | None) -> Replay:
         if pattern is not None and pattern not in self.moved:
-            self.moved[pattern] = Replay(self.tape, adjust=partial(jiggled, pattern=pattern))
+            self.moved[pattern] = Replay(
+                self.tape, adjust=partial(jiggled, pattern=pattern, once_single=self.once_single)
+            )
         return self.plain if pattern is None else self.moved[pattern]
 
 
 class Tapes:
-    """One tape serves all inputs that take its branches, so a sample is recorded only when none fits."""
+    """One tape serves all inputs that take its branches, so a sample is recorded only when none fits.
 
-    def __init__(self, caller: Caller) -> None:
-        self.caller = caller
+    Against a law or a reference, weights that were made in float32 are only that good, which `once_single` allows for.
+    """
+
+    def __init__(self, caller: Caller, once_single: bool = False) -> None:
+        self.caller, self.once_single = caller, once_single
         self.paths: list[Path] = []  # the one used last comes first
         self.own: dict[bytes, Path] = {}
 
     def at(self, sample: Sample) -> Path:
         if sample.key not in self.own:
             self.own = dict(list(self.own.items())[-KEPT:])
-            self.own[sample.key] = Path(self.caller.tapes([one_row(sample.arguments)])[0])
+            self.own[sample.key] = Path(self.caller.tapes([one_row(sample.arguments)])[0], self.once_single)
         return self.own[sample.key]
 
     def near(self, sample: Sample, pattern: int | None = None) -> Oracle:

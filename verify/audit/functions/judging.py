@@ -111,7 +111,7 @@ class FunctionJudge(Judge):
     ) -> None:
         super().__init__(connection, operation, dtype, (), Cache())
         self.function, self.caller = function, function.caller(connection, dtype.name, part)
-        self.tapes = Tapes(self.caller) if function.is_recorded else None
+        self.tapes = Tapes(self.caller, once_single=exact is not None) if function.is_recorded else None
         self.truth = FunctionTruth(
             function, operation, dtype, exact or self.tapes or OwnAnswers(self.caller), self.tapes
         )

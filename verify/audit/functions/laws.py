@@ -228,7 +228,7 @@ class Output(FunctionJudge):
         super().__init__(forward.connection, function, forward.dtype, "function", operation, exact)
         assert function.output is not None
         self.space = function.output
-        self.truth = truth = OutputTruth(function, operation, self.dtype, exact, forward.tapes)
+        self.truth = truth = OutputTruth(function, operation, self.dtype, exact, self.tapes)
         truth.space = self.space
 
     def trial(self, sample: Sample, derivative: Derivative, reply: Reply, groups: list[list[Curve]]) -> Trial | None:
