@@ -181,8 +181,9 @@ class Truth:
         arguments: Arguments,
         derivative: Derivative,
         curves: list[Curve],
+        fineness: int = 1,
     ) -> Array:
-        """At arguments near the sample. Empty where there is no answer."""
+        """At arguments near the sample. Empty where there is no answer. `fineness` multiplies the step's bits."""
         if not self.admits(arguments):
             return np.empty(0)
         if derivative.order and self.is_tie(arguments):
@@ -192,7 +193,7 @@ class Truth:
             if derivative.order == 0:
                 result = evaluate(oracle, numbers, digits=19, precision=128)
             else:
-                step = _step(arguments, curves)
+                step = fineness * _step(arguments, curves)
                 exact = _projector(oracle) if operation.result.any_basis else oracle
                 function = _differences(exact, derivative.order, derivative.power(operation), curves, step)
                 result = evaluate(function, numbers, digits=30, precision=derivative.order * step + 176)

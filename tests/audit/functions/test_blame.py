@@ -223,6 +223,11 @@ def test_the_threshold_of_softplus_is_the_frameworks():
     assert {cell["blame"]["mechanism"] for cell in findings(run, "value")} == {"primitive"}
 
 
+def test_a_derivative_that_does_not_exist_may_be_nan():
+    run = audit(lambda x: torch.xlogy(x, x), "[0,1]", aspects="gradient")
+    assert {cell["region"]: cell.verdict for cell in run}["zero"] != "wrong"
+
+
 def test_same_as_sets_one_form_against_another():
     def through_numpy(x):
         return torch.from_numpy(x.detach().numpy().sum(-1))

@@ -82,10 +82,11 @@ class FunctionTruth(Truth):
         start = self.jets(sample, derivative, curves)
         assert start is not None
 
-        def jets(oracle: Oracle) -> Array:
-            return self.flat_jets(self.on_the_spaces(oracle), sample, sample.arguments, derivative, curves)
+        def jets(oracle: Oracle, fineness: int = 1) -> Array:
+            return self.flat_jets(self.on_the_spaces(oracle), sample, sample.arguments, derivative, curves, fineness)
 
-        surer = jets(self.exact.afresh(sample))
+        # Over a far shorter step too, which shows a derivative that diverges as slowly as a logarithm.
+        surer = jets(self.exact.afresh(sample), 2)
         if not len(surer):
             return np.full(found.shape, math.inf)
         found = np.maximum(found, self.change(start, surer, sample.arguments))
