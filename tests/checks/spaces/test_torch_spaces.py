@@ -218,3 +218,8 @@ def test_the_certificates_of_the_flagships_are_rechecked_without_torch(tmp_path)
         assert verify.check(model, "universal", domain, space=space, out=tmp_path / name)[0].verdict == truth
         script = "import runpy, sys; sys.modules['torch'] = None; runpy.run_module('verify', run_name='__main__')"
         subprocess.run([sys.executable, "-c", script, "recheck", tmp_path / name], check=True)
+
+
+def test_a_model_that_just_misses_the_unit_ball_is_not_proved_onto_it():
+    run = verify.check(lambda x: x * 0.9999999, "homeomorphism", "ball(2)", space="ball(2)")
+    assert run[0].verdict == "refuted"

@@ -1,5 +1,6 @@
 """The ball that a model means. Its code holds √c as a float, so its radius is not quite the one that is typed."""
 
+import math
 from collections.abc import Iterator
 
 from verify.checks.scalar.budget import attempt
@@ -43,6 +44,11 @@ def _nearest(given: Space, radii: list[Expression]) -> Space:
 def _may_be_rounded(graph: Graph, space: Space) -> bool:
     """A formula's constants are exact."""
     return space.kind == "ball" and graph.formula is None
+
+
+def as_asked(given: Space, own: Space) -> Space:
+    """For the code as it is. A radius such as 1 or 2 needs no rounding, so a model that misses it does miss it."""
+    return given if given is own or math.frexp(float(evaluate(given.radius, [])))[0] == 0.5 else own
 
 
 def own_domain(graph: Graph, domain: Space) -> Space:

@@ -128,6 +128,12 @@ def answers(question: Question, seed: int) -> list[Proposal]:
     return found
 
 
+def _between(question: Question, domain: Space, space: Space | None) -> Question:
+    if (domain, space) == (question.domain, question.space):
+        return question
+    return replace(question, domain=domain, space=space, notes=(*question.notes, balls.NOTE))
+
+
 def _with_and_without_guards(question: Question, seed: int) -> list[Proposal]:
     """The verdict on the code as it is and, unless that is a proof, the verdict without its guards."""
     is_plain = all(space is None or space.kind == "box" for space in (question.domain, question.space))
@@ -136,11 +142,13 @@ def _with_and_without_guards(question: Question, seed: int) -> list[Proposal]:
         return [as_it_is]
     bare = guards.without_guards(question.graph, question.domain)
     ideal = bare.graph if bare else question.graph
+    own = question
     if not ideal.unknown:
         domain = balls.own_domain(ideal, question.domain)
         space = question.space and balls.own_space(ideal, domain, question.space)
-        if (domain, space) != (question.domain, question.space):
-            question = replace(question, domain=domain, space=space, notes=(*question.notes, balls.NOTE))
+        own = _between(question, domain, space)
+        asked = question.space and space and balls.as_asked(question.space, space)
+        question = _between(question, balls.as_asked(question.domain, domain), asked)
     first = as_it_is or answer(question, seed)
     if bare and question.property == "section" and question.space is None and first.certificate is None:
         # Guards add stray values to the image. The space that the map is made for may have a section all the same.
@@ -150,8 +158,8 @@ def _with_and_without_guards(question: Question, seed: int) -> list[Proposal]:
         return [first, *_sheets(question, first)]
     given = question.given and guards.without_guards(question.given, images.likely_image(ideal, question.domain))
     removed = bare.guards + (given.guards if given else [])
-    notes = (*question.notes, guards.note(removed, bare.had_hole))
-    second = answer(replace(question, graph=ideal, given=given.graph if given else question.given, notes=notes), seed)
+    notes = (*own.notes, guards.note(removed, bare.had_hole))
+    second = answer(replace(own, graph=ideal, given=given.graph if given else question.given, notes=notes), seed)
     if is_a_hole(second):
         return [first]
     second = replace(second, id=f"{second.id}-without-guards")

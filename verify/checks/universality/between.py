@@ -296,7 +296,10 @@ def _with_and_without_guards(question: Between, seed: int) -> list[Proposal]:
     if ideal.readout and isinstance(space, Space):
         own = replace(own, space=balls.own_space(ideal.readout, question.middle, space))
     notes = (*model.notes, *[balls.NOTE] * (own != question))
-    latest = replace(own, model=replace(model, notes=notes))
+    asked = replace(question, domain=balls.as_asked(domain, own.domain))
+    if isinstance(space, Space) and isinstance(own.space, Space):
+        asked = replace(asked, space=balls.as_asked(space, own.space))
+    latest = replace(asked, model=replace(model, notes=(*model.notes, *[balls.NOTE] * (asked != question))))
     found = best = _results(latest, seed)
     if bare and not is_proved(found[0]):
         removed = [guard for each in bare.values() for guard in each.guards]
