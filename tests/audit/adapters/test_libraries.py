@@ -70,6 +70,11 @@ FAULTS = {
     "pytransform3d": ["so3.log/float64/value/cut-locus", "so3.project/float64/value/typical"],
     "hyperbolix": ["poincare.dist/float64/hessian/coincident", "poincare.mlr/float32/value/boundary"],
     "jax": ["so3.exp/float32/gradient/identity", "layer.gelu_tanh/float32/value/negative-tail"],
+    "torch_distributions": ["normal_cdf/float32/value/whole"],
+    "torch_losses": ["binary_cross_entropy_with_logits/float64/value/tails"],
+    "torch_norms": ["layer_norm/float32/value/huge"],
+    "nflows": ["tanh/float32/log-det/uniform", "quadratic_spline/float32/round-trip/uniform"],
+    "zuko": ["signed_power/float32/value/zero"],
 }
 
 # These are wrong on easy inputs, and by no convention.
@@ -81,7 +86,9 @@ OTHER_FORMULAS = {
 
 @pytest.fixture(params=FAULTS)
 def library(request):
-    if importlib.util.find_spec(request.param) is None and not os.environ.get("VERIFY_REQUIRE_ADAPTERS"):
+    if importlib.util.find_spec(
+        request.param.partition("_")[0] if "torch_" in request.param else request.param
+    ) is None and not os.environ.get("VERIFY_REQUIRE_ADAPTERS"):
         pytest.skip(f"{request.param} is not installed")
     yield request.param
     close_worker()
@@ -89,7 +96,8 @@ def library(request):
 
 def test_every_operation_follows_our_conventions(library):
     plan = make_plan(find_target(library))
-    for name in plan.operations:
+    assert plan.operations
+    for name in (name for name in plan.operations if name not in plan.functions):
         judge = Judge(plan.target.connect(), OPERATIONS[name], DTYPES["float64"], (), Cache())
         errors = [trial.error for trial in judge.trials(Sampler(judge.operation, judge.dtype, 0).easy())]
         assert errors, name
@@ -110,6 +118,11 @@ def test_the_known_faults_are_found_and_no_others(library, tmp_path):
     script = tmp_path / last["dtype"] / last["script"]
     done = subprocess.run([sys.executable, "-I", script], capture_output=True, text=True, timeout=300, check=False)
     assert done.stderr.splitlines()[-1].startswith("AssertionError")
+
+
+@pytest.mark.parametrize("library", ["normflows"], indirect=True)
+def test_sound_flows_pass_their_laws(library):
+    verify.assert_accurate(library, ops="affine,planar,logit", dtype="float32", aspects="round-trip,log-det")
 
 
 @pytest.mark.parametrize("library", ["jax"], indirect=True)
