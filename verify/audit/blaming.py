@@ -9,7 +9,7 @@ import numpy as np
 
 from verify.audit import places
 from verify.audit.dtypes import Array
-from verify.audit.functions.judging import FunctionJudge, FunctionTruth
+from verify.audit.functions.judging import NAN_AT_KINK, FunctionJudge, FunctionTruth
 from verify.audit.functions.laws import Output, distance_from
 from verify.audit.judge import Judge, Outcome
 from verify.audit.kinds import norm
@@ -17,7 +17,7 @@ from verify.audit.samples import Sample
 from verify.audit.target import Lost
 from verify.audit.trial import ACCURATE_RATIO, WRONG_RATIO, Trial
 from verify.tape.balls import floats, precision
-from verify.tape.blame import FAILURES, Blame, Fault, blame
+from verify.tape.blame import FAILURES, Blame, Fault, blame, undefined
 from verify.tape.data import Tape, place
 from verify.tape.guards import Guard, guards, without
 from verify.tape.replay import Replay, Unjudged, joined
@@ -78,7 +78,8 @@ def find_blame(judge: Judge, outcome: Outcome) -> Blame | None:
     is_whole = len(tape.inputs) == len(trial.sample.arguments) and len(tape.outputs) == 1
     if not is_whole or (trial.derivative.order and not tape.gradients):
         return None
-    return blame(fault_of(judge, trial, tape))
+    fault = fault_of(judge, trial, tape)
+    return (None if outcome.symptom == NAN_AT_KINK else blame(fault)) or undefined(tape, fault.targets)
 
 
 def as_data(found: Blame) -> dict[str, Any]:

@@ -11,7 +11,7 @@ from verify import reference
 from verify.audit import findings, places, ranges, search
 from verify.audit.blaming import as_data, find_blame, guards_of
 from verify.audit.cache import Cache
-from verify.audit.functions.judging import FunctionJudge
+from verify.audit.functions.judging import NAN_AT_KINK, FunctionJudge
 from verify.audit.judge import ORDERS, Judge, Outcome
 from verify.audit.plan import Plan, cell_id
 from verify.audit.regions.themes import ORDINARY
@@ -36,12 +36,16 @@ def _theme(survey: Survey, cell: Cell) -> str:
     return ORDINARY if everywhere else survey.regions[cell[1]].theme
 
 
+def _is_finding(outcome: Outcome) -> bool:
+    return bool(outcome.rows) and (outcome.verdict in FAULTS or outcome.symptom == NAN_AT_KINK)
+
+
 class Findings:
     """The faulty cells of a survey, each with the line at fault, and with the cell whose finding stands for it."""
 
     def __init__(self, survey: Survey) -> None:
         self.survey = survey
-        self.faulty = {cell: found for cell, found in survey.outcomes.items() if found.verdict in FAULTS and found.rows}
+        self.faulty = {cell: found for cell, found in survey.outcomes.items() if _is_finding(found)}
         self.blames: dict[Cell, Blame | None] = {cell: self._blame(found) for cell, found in self.faulty.items()}
         self.leaders: dict[Cell, Cell] = {}
         groups: dict[tuple[object, ...], list[Cell]] = defaultdict(list)
@@ -107,7 +111,7 @@ class Findings:
         is_listed = not isinstance(survey.judge, FunctionJudge)
         if is_listed and outcome.trial and outcome.verdict == "wrong" and survey.plan.target.name != "reference":
             remedies["reference_form"] = places.of_function(reference.OPERATIONS[op])
-        if found and outcome.trial and outcome.verdict == "wrong":
+        if found and outcome.trial and outcome.verdict in ("wrong", "marginal"):
             alike = [cell for cell, first in self.leaders.items() if first == leader != cell and cell[0] == leader[0]]
             outcomes, typical = [outcome, *map(self.faulty.__getitem__, alike)], survey.samples("typical")[:3]
             judge = survey.judge_of(leader[0])

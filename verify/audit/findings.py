@@ -8,6 +8,8 @@ import numpy as np
 
 from verify.audit.curves import natural_length
 from verify.audit.dtypes import Array
+from verify.audit.functions.judging import NAN_AT_KINK
+from verify.audit.functions.laws import Output
 from verify.audit.judge import Judge, Outcome
 from verify.audit.kinds import Curvature
 from verify.audit.regions.themes import ORDINARY
@@ -40,6 +42,7 @@ GENERAL_CAUSES = {
     "shape": "The result has the wrong shape",
     "dtype": "The result has the wrong dtype",
     "overwritten": "An argument is overwritten",
+    NAN_AT_KINK: "Gradients are NaN at a kink",
     "jump": "The result jumps at a threshold of the code",
 }
 ASPECT_HARM = {"value": 6, "batch": 6, "mutation": 5, "shape": 5, "gradient": 4, "hessian": 1}
@@ -103,6 +106,8 @@ def _answers(judge: Judge, trial: Trial) -> dict[str, Any]:
         "right": plain(right),
         "error": trial.error,
     }
+    if isinstance(judge, Output):
+        answers["right"] = f"a point of {judge.space}"
     if trial.derivative.order == 1:
         answers["argument"] = judge.operation.signature[trial.derivative.moving[trial.index]].name
     return answers
@@ -151,7 +156,7 @@ def passing(judge: Judge, trial: Trial) -> dict[str, Any]:
 def reason(judge: Judge, outcome: Outcome, unmoved: Sequence[str] = ()) -> str:
     """`unmoved` are the arguments in which the target has no derivative."""
     trial = outcome.trial
-    if trial is None:
+    if trial is None or outcome.reason:
         return outcome.reason
     subject = _nouns(outcome)[1]
     if trial.derivative.order == 1:

@@ -20,8 +20,8 @@ from verify.audit.trial import ACCURATE_RATIO, WRONG_RATIO
 from verify.audit.worker.patching import patched
 from verify.errors import InputError
 from verify.tape import balls
-from verify.tape.blame import FAILURES, Blame, Fault, blame, undefined
-from verify.tape.data import Tape, Value, place
+from verify.tape.blame import FAILURES, Blame, Fault, blame, held_still, undefined
+from verify.tape.data import DETACH, Tape, Value, place
 from verify.tape.formats import FORMATS, jiggled
 from verify.tape.primitives import KNOWN
 from verify.tape.replay import Replay, Unjudged, joined, nudged, recorded_inputs, slopes
@@ -42,6 +42,7 @@ def _weights(output: Any) -> Array:
 def _record_torch(function: Callable[..., Any], arguments: Sequence[Any]) -> Tape:
     """On copies. The modules, their gradients and the random generators are left as they were."""
     import torch
+    from torch.utils._pytree import tree_flatten, tree_unflatten
 
     from verify.maps.models.torch_state import State
     from verify.tape.recorders.torch_recorder import record
@@ -49,14 +50,17 @@ def _record_torch(function: Callable[..., Any], arguments: Sequence[Any]) -> Tap
     def cotangents(outputs: list[Any]) -> list[Any]:
         return [torch.tensor(_weights(each)).to(each) if each.is_floating_point() else None for each in outputs]
 
+    items, tree = tree_flatten(list(arguments))
+
     def on_copies(*tensors: Any) -> Any:
         given = iter(tensors)
-        return function(*(next(given).clone() if isinstance(each, torch.Tensor) else each for each in arguments))
+        copies = [next(given).clone() if isinstance(each, torch.Tensor) else each for each in items]
+        return function(*tree_unflatten(copies, tree))
 
     with ExitStack() as undo, torch.inference_mode(False), torch.enable_grad(), torch.random.fork_rng([]):
         with torch.no_grad():
             State([function, list(arguments)], undo)
-        tensors = [each.detach().clone() for each in arguments if isinstance(each, torch.Tensor)]
+        tensors = [each.detach().clone() for each in items if isinstance(each, torch.Tensor)]
         leaves = [each.requires_grad_(each.is_floating_point()) for each in tensors]
         tape = record(on_copies, leaves, cotangents=cotangents, known=KNOWN, to_weights=True)
         for value in tape.values:  # a large weight shares its memory with the module, which is about to be restored
@@ -91,8 +95,10 @@ def recorder(function: Callable[..., Any], arguments: Sequence[Any]) -> Callable
         leaves = sys.modules["jax"].tree_util.tree_leaves(list(arguments))
         if any(isinstance(leaf, sys.modules["jax"].Array) for leaf in leaves):
             return partial(_record_jax, function, arguments)
-    if "torch" in sys.modules and any(isinstance(each, sys.modules["torch"].Tensor) for each in arguments):
-        return partial(_record_torch, function, arguments)
+    if "torch" in sys.modules:
+        leaves = sys.modules["torch"].utils._pytree.tree_leaves(list(arguments))
+        if any(isinstance(leaf, sys.modules["torch"].Tensor) for leaf in leaves):
+            return partial(_record_torch, function, arguments)
     raise InputError(
         "explain takes a function and its arguments, of which one at least is a torch tensor or a JAX array. "
         "A NumPy function cannot be recorded: audit it against a reference with run_audit"
@@ -101,7 +107,7 @@ def recorder(function: Callable[..., Any], arguments: Sequence[Any]) -> Callable
 
 def _targets(tape: Tape, is_gradient: bool) -> list[Value]:
     found = [*tape.gradients, *tape.weight_gradients] if is_gradient else tape.outputs
-    return [value for value in found if value and value.is_float]
+    return [value for value in found if value and value.is_float and value.array.size]
 
 
 def _entries(values: Sequence[Value]) -> Array:
@@ -193,12 +199,16 @@ class Comparison:
         return Fault(self.tape, self.values, lambda flat: abs(flat[entry] - self.right[entry]), tolerable, negligible)
 
     def wrong_backward(self) -> tuple[float, Fault] | None:
-        """If the backward pass, run exactly, is not the derivative along one direction, where that has no kink."""
+        """If the backward pass, run exactly, is not the derivative along one direction, where that has no kink.
+
+        In a training step a gradient is cut on purpose, so what is cut is held still.
+        """
         tape = self.tape
         # Uphill in every entry, so that the terms of the slope do not cancel.
-        signs = [np.where(np.nan_to_num(found.array) < 0, -1, 1) if found else 1 for found in tape.gradients]
-        pairs_in = zip(tape.inputs, signs, strict=True)
-        directions = [sign * np.abs(pattern(x.shape, False, 1)) if x.is_float else None for x, sign in pairs_in]
+        directions = [
+            np.where(found.array < 0, -1, 1) * np.abs(pattern(found.shape, False, 1)) if found else None
+            for found in tape.gradients
+        ]
         pairs = zip(tape.gradients, directions, strict=True)
         along = np.concatenate([np.empty(0), *(e.ravel() for found, e in pairs if found and e is not None)])
         weights = joined(
@@ -206,7 +216,10 @@ class Comparison:
         )
         both = [directions, [e if e is None else -e for e in directions]]
         with suppress(*FAILURES), balls.precision(128):
-            ahead, behind = (float((each * weights).sum()) for each in slopes(Replay(tape).run, self.inputs, both))
+            forward = Replay(tape)
+            still = held_still(forward, self.inputs, [step for step in forward.steps if step.node.operator == DETACH])
+            found_slopes = slopes(partial(forward.run, changes=still), self.inputs, both)
+            ahead, behind = (float((each * weights).sum()) for each in found_slopes)
             terms = along * self.right[: len(along)]
             error, size = abs(terms.sum() - ahead), max(np.abs(terms).sum(), abs(ahead))
             noise = float(np.abs(along) @ self.allowance[: len(along)]) + 1e-12 * size
@@ -234,6 +247,18 @@ def _repair(found: Blame, comparison: Comparison, record: Callable[[], Tape]) ->
             got = _entries(_targets(record(), comparison.is_gradient))
             if comparison.ratios(got).max() < WRONG_RATIO:
                 return data | {"error_before": before, "error_after": comparison.error(got)}
+    return None
+
+
+def _finite_repair(found: Blame, tape: Tape, record: Callable[[], Tape]) -> Account | None:
+    """For a gradient that is NaN at a kink: a rewrite with the same result, and a finite gradient."""
+    result = _entries(_targets(tape, False))
+    for patch, data in repairs.proposals(found, tape.framework, widely=False):
+        with suppress(NotImplementedError), patched(dict(patch), {}):
+            again = record()
+            now, gradient = _entries(_targets(again, False)), _entries(_targets(again, True))
+            if gradient.size and np.isfinite(gradient).all() and np.allclose(now, result, 1e-5, 1e-15):
+                return data | {"error_before": math.inf, "error_after": None}
     return None
 
 
@@ -266,6 +291,8 @@ def _account(tape: Tape, is_gradient: bool, record: Callable[[], Tape]) -> Accou
             account["verdict"] = "accurate" if error_found < 1e-2 else "ill-conditioned"
     if not found and not account["finite"] and account["verdict"] != "accurate" and (source := undefined(tape, values)):
         found = replace(source, mechanism="domain") if account["verdict"] == "undefined" else source
+    if found and is_gradient and account["verdict"] == "undefined" and (mending := _finite_repair(found, tape, record)):
+        account["repair"] = mending
     if found:
         account["blame"] = blaming.as_data(found)
     return account
@@ -275,6 +302,8 @@ def _notes(tape: Tape) -> Iterator[str]:
     for number, value in enumerate(tape.inputs, 1):
         if value.is_float and not np.isfinite(value.array).all():
             yield f"Array {number} of the arguments is already NaN or infinite."
+        if not value.array.size:
+            yield f"Array {number} of the arguments is empty."
     if any(value.requires_grad and not value.depends and np.isnan(value.array).any() for value in tape.values):
         yield "A weight is already NaN."
     for escape in {each.kind: each for each in tape.escapes if each.kind in ("outside", "random")}.values():

@@ -139,8 +139,10 @@ def _passes(outcome: Outcome | None) -> bool:
     )
 
 
-def _error(trial: Trial) -> float:
-    """Absolute for a derivative of 0, of which the differences leave a trace."""
+def _error(trial: Trial) -> float | None:
+    """None at a kink, where no derivative is right. Absolute for one of 0, of which the differences leave a trace."""
+    if trial.derivative.order and trial.size >= 1e-30 and trial.verdict == "ill-conditioned" and trial.error > 0.01:
+        return None
     return trial.worst.error if trial.derivative.order and trial.size < 1e-30 else trial.error
 
 
@@ -188,7 +190,10 @@ def repair(
             ordinary = [(trial.sample, VALUE) for trial in judge.trials(typical) if _passes(judge.decide(trial))]
             if not all(map(_passes, _judged(judge, ordinary, patch))):
                 continue
-            mends = 1 + sum(each is not None and each.verdict != "wrong" for each in _judged(judge, posed[1:], patch))
+            mends = 1 + sum(
+                each is not None and each.verdict not in ("wrong", outcomes[0].verdict)
+                for each in _judged(judge, posed[1:], patch)
+            )
             if best is None or mends > best["mends"]:
                 best = data | {"error_before": first.error, "error_after": _error(after.trial)}
                 best |= {"mends": mends, "of": len(posed)}

@@ -12,6 +12,7 @@ import numpy as np
 from verify.audit.excerpt import function_source
 from verify.audit.findings import scale
 from verify.audit.functions.boxes import ends
+from verify.audit.functions.judging import NAN_AT_KINK
 from verify.audit.functions.laws import Output
 from verify.audit.judge import Judge, Outcome
 from verify.audit.named_spaces import distance_from
@@ -184,6 +185,8 @@ def _check(judge: Judge, outcome: Outcome, rows: tuple[Sample, ...], framework: 
     part, unit = trial.worst, scale(judge, trial)
     alternatives = "" if trial.derivative.order else _alternatives(judge, trial.sample)
     tolerance = ACCURATE_RATIO * trial.allowance(part) / unit
+    if outcome.symptom == NAN_AT_KINK:
+        return text + 'print("got  ", got)\nassert np.isfinite(got).all(), "the gradient is NaN"\n'
     if isinstance(judge, Output):
         return text + _membership(judge.space) + OUTSIDE.format(tolerance=tolerance, space=str(judge.space))
     return text + COMPARE.format(right=(part.right / unit).tolist(), tolerance=tolerance, alternatives=alternatives)

@@ -191,6 +191,8 @@ def cause_lines(fields: Mapping[str, Any]) -> Iterator[str]:
 
 
 def repair_effect(repair: Mapping[str, Any]) -> str:
+    if repair["error_after"] is None:
+        return "NaN becomes a finite gradient"
     before, after = repair["error_before"], f"{repair['error_after']:.2g}"
     if before is not None and math.isfinite(before):
         effect = f"the relative error falls from {before:.2g} to {after}"

@@ -75,7 +75,9 @@ def _ranges(run: Run) -> Iterator[Text]:
     shown = rows if len(rows) <= MAX_RANGES else [row for row in rows if row.verdict != "accurate" or row.no_gradient]
     width = max(len(row.op) for row in rows)
     for row in shown:
-        yield Text.assemble(_plain(f"  {row.op:{width}} {row.dtype:9}"), _verdict(row.verdict, 11), _plain(row.summary))
+        trouble = ", ".join(name for name, _ in row.trouble)
+        place, note = _plain(f"  {row.op:{width}} {row.dtype:9}"), (trouble and f" [{trouble}]", "dim")
+        yield Text.assemble(place, _verdict(row.verdict, 11), _plain(row.summary), note)
     if len(shown) < len(rows):
         yield Text(f"  {len(rows) - len(shown)} pairs of operation and dtype are accurate throughout", "green")
     if formulas := safe_ranges.formulas(safe):

@@ -18,7 +18,7 @@ import numpy as np
 
 from verify.oracle import OutsideDomain
 from verify.tape.balls import Array, Imprecise, balls, floats, precision
-from verify.tape.data import DETACH, MOVES, Frame, Node, Tape, Value, place
+from verify.tape.data import CUSTOM_RULE, DETACH, MOVES, Frame, Node, Tape, Value, place
 from verify.tape.formats import FORMATS, Floats
 from verify.tape.guards import Guard, guards, without
 from verify.tape.replay import Changes, Replay, Unjudged, joined, nudged, recorded_inputs, slopes
@@ -31,6 +31,7 @@ MAX_GUARDS = 40
 # A point where the code is undefined is left by this many bits, and then differences under NOISE mean nothing.
 NUDGE_BITS = 200
 NOISE = 2.0**-190
+KINKED = ("sign", "sgn", "lt", "le", "gt", "ge", "eq", "ne", "threshold_backward", "select_n", "where")
 FAILURES = (Imprecise, Unjudged, OutsideDomain)
 
 
@@ -104,6 +105,13 @@ def _line(node: Node) -> tuple[Frame | None, bool]:
 
 def _pinned(step: Step, slots_given: Slots) -> Compute:
     return lambda slots: [value and slots_given.get(value) for value in step.outputs]
+
+
+def held_still(replay: Replay, inputs: Sequence[Array], steps: Sequence[Step]) -> Changes:
+    """The changes with which these steps keep the values that they have at these inputs, as a cut gradient has it."""
+    with precision(1536):
+        start = replay.slots(inputs, check=False) if steps else {}
+    return {step: _pinned(step, start) for step in steps}
 
 
 @dataclass
@@ -236,7 +244,14 @@ class Rounding:
         value, lost = max(suspect.lost.items(), key=lambda pair: pair[1].any())
         got, sizes, form = self.got[value][lost], np.abs(self.right[value][lost]), FORMATS.get(value.dtype)
         origin = None
-        if form is None:
+        if self.noise and np.isfinite(got).all() and short_name(node) in KINKED:
+            mechanism, why = (
+                "branch",
+                f"{name} sits exactly on a kink, and the side that it takes does not fit the rest",
+            )
+        elif form and form.eps > self.eps:
+            mechanism, why = "rounding", f"{name} works in {value.dtype}, which has fewer digits than the arguments"
+        elif form is None:
             mechanism, why = "branch", f"Rounding makes {name} decide the other way"
         elif self.real[value] is value.array and self.is_operators_own(node, value, lost):
             mechanism, why = "primitive", f"The framework's own {name} is wrong on the operands that it gets"
@@ -396,9 +411,7 @@ class Inquiry:
         cuts = [step for step in forward.steps if step.node.operator == DETACH]
         for frozen in [*zip(cuts[:MAX_GUARDS], strict=True), cuts] if cuts else []:
             with suppress(*FAILURES), precision(self.bits):
-                with precision(4096):
-                    start = forward.slots(inputs, check=False)
-                found = self.true_slopes(inputs, forward, {step: _pinned(step, start) for step in frozen})
+                found = self.true_slopes(inputs, forward, held_still(forward, inputs, frozen))
                 if np.abs(found - got).max() <= self.fault.tolerable:
                     step = frozen[-1]
                     maker = next((node for node in self.tape.nodes if step.inputs[0] in node.outputs), step.node)
@@ -406,6 +419,8 @@ class Inquiry:
                     return Blame(node, "backward", "A value here is cut off from the gradient, which it should carry.")
         ran_forward = {frame for node in self.tape.nodes if not node.backward for frame in node.frames}
         by_hand = [step.owner for step in self.replay.steps if {place(step.owner.frames)} - ran_forward - {None}]
+        if not by_hand and len(rules := [node for node in self.tape.nodes if node.operator == CUSTOM_RULE]) == 1:
+            return Blame(rules[0], "backward", "The derivative that is declared for this function is not its own.")
         entries = {next(frame for frame in node.frames if frame not in ran_forward) for node in by_hand}
         if len({(frame.file, frame.function) for frame in entries}) == 1:
             return Blame(by_hand[-1], "backward", "This backward pass is not the derivative of the forward one.")
@@ -432,6 +447,9 @@ def undefined(tape: Tape, targets: Sequence[Value]) -> Blame | None:
     def is_spoilt(value: Value) -> bool:
         return value.is_float and not np.isfinite(value.array).all()
 
+    def gives_nan(node: Node) -> bool:
+        return any(value and value.is_float and np.isnan(value.array).any() for value in node.outputs)
+
     def reaching(node: Node) -> list[Value]:
         """A choice passes on the arm that it takes alone."""
         operands = node.inputs
@@ -442,15 +460,17 @@ def undefined(tape: Tape, targets: Sequence[Value]) -> Blame | None:
         # An infinity may be meant, as in a mask, and a NaN never is.
         return sorted(filter(is_spoilt, operands), key=lambda value: not np.isnan(value.array).any())
 
-    node, spoilt = None, list(filter(is_spoilt, targets))
+    trail, spoilt = [], list(filter(is_spoilt, targets))
     while spoilt and spoilt[0] in makers:
-        node = makers[spoilt[0]]
-        spoilt = reaching(node)
-    if node is None or (spoilt and np.isnan(spoilt[0].array).any()):
+        trail.append(makers[spoilt[0]])
+        spoilt = reaching(trail[-1])
+    if not trail or (spoilt and np.isnan(spoilt[0].array).any()):
         return None
+    # An infinity that was written out, as a mask's is, is no fault. The operator that turns it into NaN is.
+    is_written = bool(spoilt) or short_name(trail[-1]) in ("masked_fill", "where", "select_n", "full", "full_like")
+    node = next((each for each in reversed(trail) if is_written and gives_nan(each)), trail[-1])
     why = f"`{short_name(node)}` makes the first NaN or infinity that reaches the result."
-    is_nan = any(value and value.is_float and np.isnan(value.array).any() for value in node.outputs)
-    return Blame(node, "backward" if node.backward else "rounding" if is_nan else "overflow", why)
+    return Blame(node, "backward" if node.backward else "rounding" if gives_nan(node) else "overflow", why)
 
 
 def blame(fault: Fault) -> Blame | None:

@@ -24,6 +24,8 @@ VIEW = "tape::view"  # self, size, stride, offset: counted in the row-major entr
 GATHER = "tape::gather"  # sources, index: an array of places in the row-major entries of the sources, joined
 DETACH = "tape::detach"  # self: the same entries, but the framework passes no gradient through them
 MOVES = (VIEW, GATHER, DETACH)
+# It computes nothing, and marks a JAX function whose derivative the user has declared.
+CUSTOM_RULE = "tape::custom_rule"
 
 # Why a tape is not the whole function.
 ESCAPES = {

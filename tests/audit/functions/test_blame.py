@@ -228,6 +228,39 @@ def test_a_derivative_that_does_not_exist_may_be_nan():
     assert {cell["region"]: cell.verdict for cell in run}["zero"] != "wrong"
 
 
+class Root(torch.autograd.Function):
+    """A square root by bisection, with the gradient of the implicit function."""
+
+    @staticmethod
+    def forward(ctx, y):
+        low, high = torch.zeros_like(y), torch.full_like(y, 4)
+        for _ in range(20):
+            middle = (low + high) / 2
+            low, high = torch.where(middle**2 < y, middle, low), torch.where(middle**2 < y, high, middle)
+        ctx.save_for_backward(low)
+        return low
+
+    @staticmethod
+    def backward(ctx, weight):
+        return weight / (2 * ctx.saved_tensors[0])
+
+
+def test_the_implicit_gradient_of_a_bisection_is_not_accused():
+    assert "wrong" not in {cell.verdict for cell in audit(Root.apply, "[2,3]", aspects="gradient")}
+
+
+@pytest.mark.parametrize("mode", [torch.no_grad, torch.inference_mode])
+def test_the_callers_grad_mode_does_not_matter(mode):
+    with mode():
+        verify.assert_accurate(torch.sin, ["[0,1]"], dtype="float32", aspects="gradient")
+
+
+def test_a_nan_at_a_kink_is_told_and_mended_without_failing():
+    run = audit(lambda x: (x * x).sum(-1).sqrt(), "[-1,1]^2", aspects="gradient")
+    (finding,) = findings(run, "gradient")
+    assert (finding.verdict, finding["repair"]["new"]) == ("marginal", "torch.linalg.norm(x, None, -1)")
+
+
 def test_same_as_sets_one_form_against_another():
     def through_numpy(x):
         return torch.from_numpy(x.detach().numpy().sum(-1))

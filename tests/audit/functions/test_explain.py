@@ -61,7 +61,31 @@ def test_a_sound_training_step_is_accurate_and_leaves_no_trace():
 
 def test_a_kink_is_no_fault_and_a_wrong_backward_pass_is():
     assert verify.explain(torch.relu, torch.zeros(2)).gradient["verdict"] == "accurate"
-    assert verify.explain(lambda x: x * x.detach(), torch.ones(2)).gradient["blame"]["mechanism"] == "backward"
+    assert verify.explain(lambda x: x * x.detach(), torch.ones(2)).gradient["verdict"] == "accurate"
+
+    class Cube(torch.autograd.Function):
+        forward = staticmethod(lambda ctx, x: x**3)
+
+        @staticmethod
+        def backward(ctx, weight):
+            return 2 * weight
+
+    assert verify.explain(Cube.apply, torch.ones(2)).gradient["blame"]["code"] == "return 2 * weight"
+
+
+def test_batches_may_be_dicts_or_empty_and_a_mask_is_not_blamed():
+    def attention(batch):
+        scores = batch["x"].masked_fill(batch["mask"], -torch.inf)
+        return torch.softmax(scores, -1)
+
+    found = verify.explain(attention, {"x": torch.ones(2), "mask": torch.tensor([True, True])})
+    assert found.blame["code"] == "return torch.softmax(scores, -1)"
+    assert "is empty" in str(verify.explain(torch.mean, torch.zeros(0, 3)))
+
+
+def test_a_distance_at_equal_points_gets_a_repair():
+    found = verify.explain(lambda x, y: ((x - y) ** 2).sum(-1).sqrt(), torch.ones(2), torch.ones(2))
+    assert found.gradient["repair"]["new"] == "torch.linalg.norm(x - y, None, -1)"
 
 
 def test_source_stays_text_in_a_notebook():

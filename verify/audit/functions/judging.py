@@ -2,26 +2,32 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 from flint import arb
 
 from verify.audit import named_spaces
 from verify.audit.cache import Cache
-from verify.audit.curves import Curve, natural_length
+from verify.audit.curves import Curve, cotangent, natural_length
 from verify.audit.declaration import Operation
 from verify.audit.dtypes import Array, Dtype
 from verify.audit.functions.declared import Function
+from verify.audit.functions.domains import THRESHOLDS
 from verify.audit.functions.exact import Exact, FormulaReference, Oracle, OwnAnswers, Reference, Tapes
-from verify.audit.judge import Judge
+from verify.audit.judge import Judge, Outcome
 from verify.audit.kinds import Arguments, norm
+from verify.audit.messages import Reply
 from verify.audit.samples import Sample
 from verify.audit.target import Connection
+from verify.audit.trial import ACCURATE_RATIO, Trial
 from verify.audit.truth import REACH, THOROUGH, Derivative, Truth
 from verify.oracle import OutsideDomain
 from verify.tape import balls
 
 PATTERNS = (0, 1)
+SECANT_STEPS = (2.0**-4, 2.0**-8)
+NAN_AT_KINK = "NaN at a kink"
 
 
 class FunctionTruth(Truth):
@@ -116,6 +122,47 @@ class FunctionJudge(Judge):
         self.truth = FunctionTruth(
             function, operation, dtype, exact or self.tapes or OwnAnswers(self.caller), self.tapes
         )
+
+    def trial(self, sample: Sample, derivative: Derivative, reply: Reply, groups: list[list[Curve]]) -> Trial | None:
+        trial = super().trial(sample, derivative, reply, groups)
+        if trial and derivative.order and ACCURATE_RATIO < trial.ratio < math.inf and self.is_staircase(trial):
+            self.excuse = "The code's exact value rises in steps, as a bisection's does. Give it a reference."
+            return None
+        return trial
+
+    def is_staircase(self, trial: Trial) -> bool:
+        """Whether the slope over many steps is far from the exact derivative, and near the one that came back."""
+        sample, curves = trial.sample, trial.worst.curves
+        weights = cotangent(self.operation, self.shape(sample)).ravel()
+        jets = self.truth.jets(sample, trial.derivative, [curve for part in trial.parts for curve in part.curves])
+        assert jets is not None
+        if self.operation.result.any_basis or not self.tapes or THRESHOLDS.name not in self.function.steered:
+            return False
+
+        def secant(curve: Curve, step: float) -> float:
+            pairs = list(zip(sample.arguments, curve.velocity, strict=True))
+            ends = [self.truth.value(Sample(tuple(np.asarray(x + t * e) for x, e in pairs))) for t in (step, -step)]
+            return math.nan if ends[0] is None or ends[1] is None else float((ends[0] - ends[1]) @ weights / (2 * step))
+
+        for step in SECANT_STEPS:
+            slopes, part = np.array([secant(curve, step) for curve in curves]), trial.worst
+            if trial.derivative.order == 2:
+                if not jets[:, 1].any() and np.nan_to_num(slopes).any():
+                    return True
+            elif 4 * norm(slopes - part.got) < norm(slopes - part.right):
+                return True
+        return False
+
+    def decide(self, trial: Trial, level: int = THOROUGH) -> Outcome:
+        """At a kink no gradient is right, so none is wrong. But a NaN there ends a training run, and is told."""
+        outcome, part = super().decide(trial, level), trial.worst
+        if outcome.verdict == "ill-conditioned" and trial.derivative.order == 1 and "gradient" in trial.reply:
+            spoilt = [index for index, each in enumerate(trial.parts) if np.isnan(each.got).any()]
+            if spoilt and part.movement < math.inf:
+                trial.index = spoilt[0]
+                reason = "The gradient is NaN at a kink, where any one-sided derivative would do."
+                return replace(outcome, verdict="marginal", symptom=NAN_AT_KINK, reason=reason)
+        return outcome
 
 
 def function_judge(connection: Connection, function: Function, dtype: Dtype) -> FunctionJudge:

@@ -231,8 +231,8 @@ def _frameworks(entry: Entry, description: Description) -> list[str]:
     if description["framework"]:
         return [description["framework"]]
     shown = [item["framework"] for item in entry["inputs"] if not isinstance(item, str)]
-    likely = [name for name in ("torch", "jax") if name in shown] + description["imported"]
-    return list(dict.fromkeys([*likely, "numpy", "torch"]))
+    settled = [name for name in ("torch", "jax") if name in shown]
+    return settled or list(dict.fromkeys([*description["imported"], "numpy", "torch"]))
 
 
 def _best_probe(connection: Connection, name: str, entry: Entry, description: Description) -> Probe:

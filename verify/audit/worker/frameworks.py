@@ -126,9 +126,11 @@ class Torch(NumPy):
         except RuntimeError:  # the old flag cannot be read once the newer setting has been used
             return bool(getattr(backend, kernel, backend).fp32_precision == "tf32")
 
+    @contextlib.contextmanager
     def mode(self, dtype: str) -> Any:
         # TorchScript rewrites a function after a few calls, so that results would depend on what ran before.
-        return self.torch.jit.optimized_execution(False)
+        with self.torch.jit.optimized_execution(False), self.torch.inference_mode(False), self.torch.enable_grad():
+            yield
 
     def array(self, data: Any, dtype: str) -> Any:
         return self.torch.tensor(data, dtype=getattr(self.torch, dtype), device=self.device)

@@ -1,8 +1,10 @@
 """`audit`: one task for each operation and dtype of a target."""
 
+import inspect
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
+from difflib import get_close_matches
 from functools import cache as memoised
 from functools import partial
 from itertools import count
@@ -191,6 +193,9 @@ def run_audit(
     `inputs` to `output` go with one function, and mean what those keys of `FUNCTIONS` do. There is one result for each
     operation, dtype, aspect and region. Python functions are called in this process.
     """
+    for name in options.keys() - inspect.signature(Session).parameters.keys():
+        close = get_close_matches(name, inspect.signature(run_audit).parameters, 1)
+        raise InputError(f"an audit has no option {name!r}" + (f". Did you mean {close[0]!r}?" if close else ""))
     known = None if baseline is None else read_baseline(baseline)
     parts_given = {"inputs": inputs, "reference": reference, "same_as": same_as, "inverse": inverse, "log_det": log_det}
     entry = {key: item for key, item in (parts_given | {"output": output}).items() if item is not None}

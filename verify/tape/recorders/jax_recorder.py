@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Callable, NamedTuple, Sequence
 import jax
 import numpy as np
 
-from ..data import DETACH, GATHER, Frame, Node, Tape, Value
+from ..data import CUSTOM_RULE, DETACH, GATHER, Frame, Node, Tape, Value, is_frameworks
 from .writer import Writer, source_frames, traceback_frames
 
 if TYPE_CHECKING:
@@ -74,6 +74,9 @@ def record(
             recorder.writer.escape("outside", "a traced value is given to Python", traceback_frames(error))
         else:
             recorder.run(program, arguments, wrt, list(map(len, shapes)))
+            if cotangents is not None:
+                with jax.disable_jit():
+                    recorder.mark_rules(jax.make_jaxpr(lambda *fixed: outputs_of(fixed=fixed))(*arguments).jaxpr)
     return recorder.writer.tape
 
 
@@ -113,6 +116,14 @@ class _Recorder:
                 node.backward = "backward"
             else:
                 needed.update(node.inputs)
+
+    def mark_rules(self, jaxpr: Any) -> None:
+        """JAX gives a declared derivative the lines of the call, so such functions are found in the plain program."""
+        for equation in (each for each in jaxpr.eqns if each.primitive.name.startswith(("custom_jvp", "custom_vjp"))):
+            body = next(equation.params[key] for key in BODIES if key in equation.params)
+            for frames in map(self.frames, getattr(body, "jaxpr", body).eqns[-1:]):
+                if frames and frames[-1] not in self.frames(equation) and not is_frameworks(frames[-1]):
+                    self.writer.add(Node(CUSTOM_RULE, "", {}, [], frames, backward="backward"))
 
     def hold(self, array: Any, depends: bool, origin: str = "computed") -> Held:
         dtype = str(array.dtype)
