@@ -1,4 +1,5 @@
 import os
+from collections import defaultdict
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -6,6 +7,7 @@ from hypothesis import HealthCheck, settings
 from verify.runner.cores import ONE_THREAD
 
 os.environ.update(ONE_THREAD)
+OWN_ENVIRONMENTS = ("torch", "conformance", "adapter", "weights", "browser", "cluster")
 
 # The same examples on every run, and no clock: a loaded machine must not fail a test.
 settings.register_profile(
@@ -17,7 +19,9 @@ settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "quick"))
 
 def pytest_addoption(parser):
     parser.addoption("--no-skips", action="store_true", help="fail a test that would be skipped")
-    parser.addoption("--brief", action="store_true", help="leave out the tests that are marked exhaustive")
+    parser.addoption(
+        "--brief", action="store_true", help="only the first and last case of a test, and no exhaustive one"
+    )
 
 
 def pytest_configure(config):
@@ -25,9 +29,21 @@ def pytest_configure(config):
 
 
 def pytest_collection_modifyitems(config, items):
-    if config.getoption("brief"):
-        config.hook.pytest_deselected(items=[item for item in items if item.get_closest_marker("exhaustive")])
-        items[:] = [item for item in items if not item.get_closest_marker("exhaustive")]
+    """`--brief` repeats a plain run on another interpreter. A test with an environment of its own stays whole."""
+    if not config.getoption("brief"):
+        return
+    cases = defaultdict(list)
+    for item in items:
+        if not any(map(item.get_closest_marker, OWN_ENVIRONMENTS)):
+            cases[item.nodeid.partition("[")[0]].append(item)
+    left_out = {
+        item
+        for group in cases.values()
+        for item in group
+        if item.get_closest_marker("exhaustive") or item in group[1:-1]
+    }
+    config.hook.pytest_deselected(items=list(left_out))
+    items[:] = [item for item in items if item not in left_out]
 
 
 @pytest.hookimpl(wrapper=True)
