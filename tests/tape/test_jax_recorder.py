@@ -65,6 +65,10 @@ FUNCTIONS = {
     "factors": lambda a: (jnp.linalg.cholesky(spd(a)), *jnp.linalg.qr(a), *jnp.linalg.eigh(spd(a))),
     "svd": lambda a: jnp.linalg.svd(a[:3], full_matrices=False),
     "expm": lambda a: jax.scipy.linalg.expm(a),
+    "look-ups": lambda a: (
+        jnp.interp(a, jnp.arange(-2.0, 2.0), a[0]),
+        a[0, jnp.searchsorted(jnp.sort(a[1, 1:]), a[2], side="right")],
+    ),
     "control": lambda a: (lax.cond(a[0, 0] > 0, jnp.sin, jnp.cos, a), lax.fori_loop(0, 3, lambda _, b: jnp.tanh(b), a)),
     "transformed": lambda a: (jax.vmap(jax.grad(jnp.linalg.norm))(a), jax.jit(cube)(a), jax.checkpoint(jnp.exp)(a)),
 }

@@ -179,7 +179,7 @@ def repair(
     judge: Judge, found: Blame, outcomes: Sequence[Outcome], typical: Sequence[Sample], framework: str, widely: bool
 ) -> dict[str, Any] | None:
     """The rewrite that mends the first outcome and most of the others, and spoils no typical sample."""
-    first, best = outcomes[0].trial, None
+    first, best, most = outcomes[0].trial, None, 0
     assert first is not None
     posed = [(outcome.rows[0], outcome.derivative) for outcome in outcomes]
     for patch, data in proposals(found, framework, widely):
@@ -194,7 +194,8 @@ def repair(
                 each is not None and each.verdict not in ("wrong", outcomes[0].verdict)
                 for each in _judged(judge, posed[1:], patch)
             )
-            if best is None or mends > best["mends"]:
+            if mends > most:
+                most = mends
                 best = data | {"error_before": first.error, "error_after": _error(after.trial)}
                 best |= {"mends": mends, "of": len(posed)}
             if mends == len(posed):

@@ -231,7 +231,7 @@ def _frameworks(entry: Entry, description: Description) -> list[str]:
     if description["framework"]:
         return [description["framework"]]
     shown = [item["framework"] for item in entry["inputs"] if not isinstance(item, str)]
-    settled = [name for name in ("torch", "jax") if name in shown]
+    settled: list[str] = [name for name in ("torch", "jax") if name in shown]
     return settled or list(dict.fromkeys([*description["imported"], "numpy", "torch"]))
 
 

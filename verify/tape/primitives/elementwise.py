@@ -136,8 +136,14 @@ def _binary(function: Callable[[arb, arb], arb]) -> Callable[[Array, Array], obj
     return lambda x, y, /: entrywise(balls(x), balls(y))
 
 
-def _comparison(signs: tuple[int, ...]) -> Callable[[Array, Array], Array]:
-    return lambda x, y, /: each(lambda a, b: order(a, b) in signs, x, y).astype(bool)
+def _total_order(a: arb, b: arb) -> int:
+    """The order of sorting and searching, in which NaN comes last."""
+    sign = order(a, b)
+    return sign if sign != UNORDERED else (order(a) == UNORDERED) - (order(b) == UNORDERED)
+
+
+def _comparison(signs: tuple[int, ...], compare: Callable[[arb, arb], int] = order) -> Callable[[Array, Array], Array]:
+    return lambda x, y, /: each(lambda a, b: compare(a, b) in signs, x, y).astype(bool)
 
 
 def _logic(name: str, function: np.ufunc) -> None:
@@ -151,6 +157,8 @@ for _torch, _jax, _operation in BINARY:
     primitive(_torch, _jax)(_binary(_operation))
 for _name, _signs in COMPARISONS.items():
     primitive(_name, _name)(_comparison(_signs))
+for _name in ("lt", "le", "eq"):
+    primitive(jax=f"{_name}_to")(_comparison(COMPARISONS[_name], _total_order))
 for _name, _ufunc in LOGIC.items():
     _logic(_name, _ufunc)
 
