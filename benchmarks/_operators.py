@@ -1,14 +1,13 @@
 """Torch's own OpInfo samples, put to the replay and to the lowering: does each compute what the operator does?"""
 
-import os
 import resource
 import signal
-import traceback
 import warnings
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from functools import partial
+from concurrent.futures import ProcessPoolExecutor
 from itertools import islice
+from multiprocessing import get_context
 from pathlib import Path
 from typing import Any
 
@@ -27,7 +26,8 @@ from verify.tape.replay import Replay, Unjudged, recorded_inputs
 
 MAX_ENTRIES = 1000
 MAX_BYTES = 2**30
-MAX_SECONDS = 30
+MAX_SECONDS = 60  # for one operator
+BATCH = 100  # operators in one process
 # From the worst to the best. An operator counts as its worst disagreement, or else as its best sample.
 OUTCOMES = ("disagrees", "refused", "unknown", "agrees")
 # These return whatever was in memory.
@@ -111,40 +111,35 @@ def samples(operator: Any, dtype: torch.dtype, count: int) -> Iterator[Any]:
     return iter(every[:: max(len(every) // count, 1)][:count])
 
 
-def _outcome_of_operator(examine: Examine, operator: Any, dtype: torch.dtype, count: int) -> str:
-    found = {examine(operator, sample) for sample in samples(operator, dtype, count)}
-    return "disagrees" if "disagrees" in found else max(found, key=OUTCOMES.index, default="no sample")
+def _limit_memory() -> None:
+    size = int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()
+    resource.setrlimit(resource.RLIMIT_AS, (size + MAX_BYTES, size + MAX_BYTES))
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
 
 
-def _in_a_child(work: Callable[[], str]) -> str:
-    """Each operator gets a process with little memory and time, so that one bad call cannot end the survey."""
-    answers = (*OUTCOMES, "no sample")
-    if child := os.fork():
-        status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
-        return answers[status] if 0 <= status < len(answers) else "crashes"
-    status = len(answers)
-    try:
-        size = int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()
-        resource.setrlimit(resource.RLIMIT_AS, (size + MAX_BYTES, size + MAX_BYTES))
-        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-        signal.alarm(MAX_SECONDS)
-        status = answers.index(work())
-    except Exception:
-        traceback.print_exc()
-    finally:
-        os._exit(status)
+def _survey(examine: Examine, count: int, first: int) -> dict[str, str]:
+    outcomes, dtype = {}, torch.float32 if examine is lowered else torch.float64
+    with warnings.catch_warnings(), np.errstate(all="ignore"):
+        warnings.simplefilter("ignore")
+        for operator in op_db[first : first + BATCH]:
+            is_left_out = operator.name in IDEALISED or any(word in operator.name for word in UNINITIALISED)
+            if operator.supports_dtype(dtype, "cpu") and not is_left_out:
+                signal.alarm(MAX_SECONDS)
+                if found := {examine(operator, sample) for sample in samples(operator, dtype, count)}:
+                    best = max(found, key=OUTCOMES.index)
+                    outcomes[operator.full_name] = "disagrees" if "disagrees" in found else best
+    signal.alarm(0)
+    return outcomes
 
 
 def survey(examine: Examine, count: int) -> dict[str, list[str]]:
-    """The operators' names by outcome, from `count` samples of each."""
-    names, dtype = defaultdict(list), torch.float32 if examine is lowered else torch.float64
-    with warnings.catch_warnings(), np.errstate(all="ignore"):
-        warnings.simplefilter("ignore")
-        # Whatever a first call imports is then imported once, and not in every child.
-        _outcome_of_operator(examine, next(each for each in op_db if each.name == "nn.functional.layer_norm"), dtype, 1)
-        for operator in op_db:
-            is_left_out = operator.name in IDEALISED or any(word in operator.name for word in UNINITIALISED)
-            if operator.supports_dtype(dtype, "cpu") and not is_left_out:
-                outcome = _in_a_child(partial(_outcome_of_operator, examine, operator, dtype, count))
-                names[outcome].append(operator.full_name)
+    """The operators' names by outcome, from `count` samples of each.
+
+    They run in child processes with limits on memory and time, so that a runaway call cannot exhaust the machine.
+    """
+    names = defaultdict(list)
+    for first in range(0, len(op_db), BATCH):
+        with ProcessPoolExecutor(1, get_context("fork"), _limit_memory) as child:
+            for name, outcome in child.submit(_survey, examine, count, first).result().items():
+                names[outcome].append(name)
     return names
