@@ -98,10 +98,11 @@ def differentiated(operator: Any, sample: Any) -> str:
 
 
 def samples(operator: Any, dtype: torch.dtype, count: int) -> Iterator[Any]:
-    torch.manual_seed(0)
+    # `manual_seed` and `sample_inputs` each inspect the stack, which would take most of the survey's time.
+    torch.default_generator.manual_seed(0)
     usable = (
         sample
-        for sample in operator.sample_inputs("cpu", dtype)
+        for sample in operator.sample_inputs_func(operator, "cpu", dtype, False)
         if isinstance(sample.input, torch.Tensor)
         and sample.input.dtype == dtype
         and sample.input.layout == torch.strided
@@ -137,6 +138,8 @@ def survey(examine: Examine, count: int) -> dict[str, list[str]]:
 
     They run in child processes with limits on memory and time, so that a runaway call cannot exhaust the machine.
     """
+    # What a first call imports is then imported once, and not in each child.
+    examine(op_db[0], next(samples(op_db[0], torch.float32, 1)))
     names = defaultdict(list)
     for first in range(0, len(op_db), BATCH):
         with ProcessPoolExecutor(1, get_context("fork"), _limit_memory) as child:
