@@ -26,6 +26,7 @@ MAX_UNSEEN = 13  # the tree triples with each direction
 PROGRAMS = 1_000_000
 PROGRAMS_BEYOND = 3000  # for more directions than that, in case the layer has structure
 TOLERANCE = 1e-11
+NEGLIGIBLE = 1e-13
 
 
 class Stopped(Exception):
@@ -58,6 +59,15 @@ def sure_groups(arrangement: Arrangement, box: Box) -> list[list[int]]:
 def _unit_rows(rows: list[list[int]]) -> Floats:
     scaled = np.array([[entry / (max(map(abs, row)) or 1) for entry in row] for row in rows])
     return scaled / np.maximum(np.linalg.norm(scaled, axis=1, keepdims=True), 1e-300)  # type: ignore[no-any-return]
+
+
+def _minimal_support(columns: Floats, multipliers: Floats) -> list[int]:
+    """Which columns a convex combination needs. Rounding can leave one too many; Carathéodory's step removes it."""
+    (support,) = (multipliers > NEGLIGIBLE).nonzero()
+    if len(support) == len(columns) and not columns[:, support].any(axis=1).all():
+        dependence = np.linalg.svd(columns[:, support])[2][-1]
+        support = np.delete(support, np.argmax(dependence / multipliers[support]))
+    return support.tolist()  # type: ignore[no-any-return]
 
 
 def _mask(rows: list[int]) -> int:
@@ -108,7 +118,7 @@ class CellSearch:
             raise Stopped from None
         if residual > TOLERANCE:
             return columns[:-1] @ multipliers  # type: ignore[no-any-return]
-        support = [k for k, multiplier in zip(signed, multipliers.tolist(), strict=True) if multiplier > 1e-13]
+        support = [signed[place] for place in _minimal_support(columns, multipliers)]
         self.clauses.append(([k for k in support if k >= 0], [~k for k in support if k < 0]))
         return None
 
