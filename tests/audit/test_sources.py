@@ -12,6 +12,7 @@ import verify
 from verify.audit.cells import audit_operation
 from verify.audit.plan import make_plan
 from verify.audit.target import close_worker, find_target
+from verify.errors import InputError
 
 LIBRARY = "import numpy as np\ndef relu(x): return np.maximum(x, 0) * {}\n"
 IMPORTING = "import lib\nOPS = {'layer.relu': lib.relu}"
@@ -89,6 +90,14 @@ def test_a_checkout_beside_the_adapter_wins_and_is_named(tmp_path):
     assert str(tmp_path / "scipy") in (run.folder / "index.html").read_text()
     done = subprocess.run([sys.executable, run.folder / run[0]["script"]], capture_output=True, text=True, check=False)
     assert "AssertionError: off by" in done.stderr
+
+
+def test_a_built_in_adapter_audits_the_checkout_that_it_is_run_in(tmp_path, monkeypatch):
+    (tmp_path / "pytransform3d").mkdir()
+    write_adapter(tmp_path / "pytransform3d", "raise ValueError('the checkout was loaded')", "__init__.py")
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(InputError, match="the checkout was loaded"):
+        verify.run_audit("pytransform3d")
 
 
 def test_neighbours_hide_neither_the_standard_library_nor_another_adapter_s_library(tmp_path):

@@ -134,7 +134,7 @@ def find_target(
     search: tuple[Path, ...]
     if name in built_in():
         path = ADAPTERS / f"{name}.py"
-        search = (ADAPTERS.parents[2],) if name == "reference" else ()
+        search = (ADAPTERS.parents[2],) if name == "reference" else (Path.cwd(),)
     else:
         path = Path(os.path.abspath(os.path.expanduser(text)))
         name, search = path.name, (path.parent, Path.cwd())
