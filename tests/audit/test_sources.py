@@ -100,6 +100,11 @@ def test_a_built_in_adapter_audits_the_checkout_that_it_is_run_in(tmp_path, monk
         verify.run_audit("pytransform3d")
 
 
+def test_no_module_of_the_standard_library_is_named_as_audited(tmp_path):
+    adapter = write_adapter(tmp_path, "import json, math\nOPS = {'layer.relu': lambda x: x.clip(0)}")
+    assert list(verify.run_audit(adapter, dtype="float64").fields["library_paths"]) == ["numpy"]
+
+
 def test_neighbours_hide_neither_the_standard_library_nor_another_adapter_s_library(tmp_path):
     write_adapter(tmp_path, "OPS = {}", "mpmath.py")
     write_adapter(tmp_path, "", "colorsys.py")

@@ -71,12 +71,12 @@ def _ranges(run: Run) -> Iterator[Text]:
         width = max(len(each.name) for each in safe)
         yield from (_plain(f"  {each.name:{width}} {each.dtype:9}{each.words}") for each in safe)
         return
-    yield Text("Accurate ranges:", "bold")
+    yield Text("Where the values are accurate:", "bold")
     shown = rows if len(rows) <= MAX_RANGES else [row for row in rows if row.verdict != "accurate" or row.no_gradient]
     width = max(len(row.op) for row in rows)
     for row in shown:
         trouble = ", ".join(name for name, _ in row.trouble)
-        place, note = _plain(f"  {row.op:{width}} {row.dtype:9}"), (trouble and f" [{trouble}]", "dim")
+        place, note = _plain(f"  {row.op:{width}} {row.dtype:9}"), (trouble and f" [{row.verdict}: {trouble}]", "dim")
         yield Text.assemble(place, _verdict(row.verdict, 11), _plain(row.summary), note)
     if len(shown) < len(rows):
         yield Text(f"  {len(rows) - len(shown)} pairs of operation and dtype are accurate throughout", "green")

@@ -23,7 +23,8 @@ def is_installed(path: str) -> bool:
 
 
 def _is_standard(name: str) -> bool:
-    return name in sys.builtin_module_names or bool(machinery.PathFinder.find_spec(name, [STANDARD_LIBRARY]))
+    folders = [STANDARD_LIBRARY, os.path.join(STANDARD_LIBRARY, "lib-dynload")]
+    return name in sys.builtin_module_names or bool(machinery.PathFinder.find_spec(name, folders))
 
 
 def place(module: Any) -> str:
