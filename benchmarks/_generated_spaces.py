@@ -92,7 +92,9 @@ class Sample:
         def term(coefficient: int, axes: tuple[int, ...]) -> str:
             return "*".join([f"({coefficient})", *(f"x{axis + 1}" for axis in axes)])
 
-        return f"({', '.join(' + '.join(term(*each) for each in output) for output in self.outputs)})"
+        # A formula's highest index is its number of inputs, so the last coordinate is always named.
+        last = term(0, (SPACES[self.domain].size - 1,))
+        return f"({', '.join(' + '.join(term(*each) for each in output) for output in self.outputs)} + {last})"
 
     def value(self, x: Point) -> Point:
         return tuple(
