@@ -1,6 +1,7 @@
 """Each built-in adapter against the real library, at the version that its committed baseline records."""
 
 import importlib.util
+import json
 import os
 import subprocess
 import sys
@@ -114,7 +115,7 @@ def test_the_known_faults_are_found_and_no_others(library, tmp_path):
         found |= {result.id: result for result in run}
     assert [id for id in FAULTS[library] if found[id].verdict != "wrong"] == []
     # Each kind of processor has its own BLAS kernels, so a known fault may show in one more region.
-    known = {id.rpartition("/")[0] for id, result in found.items() if result.fields.get("baseline") == "known"}
+    known = set().union(*json.loads((BASELINES / f"{library}.json").read_text())["cells"].values())
     new = [id for id, result in found.items() if "fails" in result.fields]
     assert [id for id in new if id.rpartition("/")[0] not in known] == []
     assert len(new) <= 2, new
