@@ -67,7 +67,7 @@ def _minimal_support(columns: Floats, multipliers: Floats) -> list[int]:
     if len(support) == len(columns) and not columns[:, support].any(axis=1).all():
         dependence = np.linalg.svd(columns[:, support])[2][-1]
         support = np.delete(support, np.argmax(dependence / multipliers[support]))
-    return support.tolist()  # type: ignore[no-any-return]
+    return list(support.tolist())
 
 
 def _mask(rows: list[int]) -> int:
