@@ -1,13 +1,12 @@
 """Verdicts on generated networks and formulas, against an independent brute force."""
 
-from collections import Counter
 from collections.abc import Iterator
 
 from flint import fmpq
 
 from benchmarks._brute_force import collides, is_injective
 from benchmarks._generated import generate
-from benchmarks.harness import Ratio
+from benchmarks.harness import Ratio, against_brute_force
 from verify.certificates import submit
 from verify.checks.injectivity import decide
 
@@ -29,10 +28,4 @@ def judge(seed: int) -> tuple[str, str]:
 
 
 def measure() -> Iterator[Ratio]:
-    outcomes = [judge(seed) for seed in range(SAMPLES)]
-    verdicts, opinions = (Counter(column) for column in zip(*outcomes, strict=True))
-    work, decided = f"{SAMPLES:,} generated networks and formulas", SAMPLES - verdicts["undecided"]
-    detail = ", ".join(f"{count} {verdict}" for verdict, count in verdicts.most_common())
-    yield Ratio(f"{work}: decided", "all of them", decided / SAMPLES, must=0.9, detail=detail)
-    detail = f"of {decided}, the brute force confirms {opinions['confirmed']} and contradicts {opinions['false']}"
-    yield Ratio(f"{work}: false verdicts", "those decided", opinions["false"] / decided, 0, detail=detail, at_most=True)
+    yield from against_brute_force("networks and formulas", judge, SAMPLES, must=0.9)

@@ -1,14 +1,13 @@
 """Verdicts on generated families with a parameter, against a brute force in fractions that shares no code with them."""
 
 import random
-from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from fractions import Fraction
 from itertools import pairwise
 
 import verify
-from benchmarks.harness import Ratio
+from benchmarks.harness import Ratio, against_brute_force
 
 SAMPLES = 100
 Function = Callable[[Fraction], Fraction]
@@ -78,9 +77,4 @@ def judge(seed: int) -> tuple[str, str]:
 
 
 def measure() -> Iterator[Ratio]:
-    verdicts, opinions = (Counter(column) for column in zip(*map(judge, range(SAMPLES)), strict=True))
-    work, decided = f"{SAMPLES} generated families with a parameter", verdicts["proved"] + verdicts["refuted"]
-    detail = ", ".join(f"{count} {verdict}" for verdict, count in verdicts.most_common())
-    yield Ratio(f"{work}: decided", "all of them", decided / SAMPLES, must=0.85, detail=detail)
-    detail = f"of {decided}, the brute force confirms {opinions['confirmed']} and contradicts {opinions['false']}"
-    yield Ratio(f"{work}: false verdicts", "those decided", opinions["false"] / decided, 0, detail=detail, at_most=True)
+    yield from against_brute_force("families with a parameter", judge, SAMPLES, must=0.85)

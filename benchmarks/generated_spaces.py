@@ -1,12 +1,11 @@
 """Verdicts on generated maps on spaces, against an independent brute force."""
 
-from collections import Counter
 from collections.abc import Iterator
 from fractions import Fraction
 
 import verify
 from benchmarks._generated_spaces import collides, generate, is_injective
-from benchmarks.harness import Ratio
+from benchmarks.harness import Ratio, against_brute_force
 
 SAMPLES = 200
 
@@ -25,9 +24,4 @@ def judge(seed: int) -> tuple[str, str]:
 
 
 def measure() -> Iterator[Ratio]:
-    verdicts, opinions = (Counter(column) for column in zip(*map(judge, range(SAMPLES)), strict=True))
-    work, decided = f"{SAMPLES} generated maps on spaces", verdicts["proved"] + verdicts["refuted"]
-    detail = ", ".join(f"{count} {verdict}" for verdict, count in verdicts.most_common())
-    yield Ratio(f"{work}: decided", "all of them", decided / SAMPLES, must=0.85, detail=detail)
-    detail = f"of {decided}, the brute force confirms {opinions['confirmed']} and contradicts {opinions['false']}"
-    yield Ratio(f"{work}: false verdicts", "those decided", opinions["false"] / decided, 0, detail=detail, at_most=True)
+    yield from against_brute_force("maps on spaces", judge, SAMPLES, must=0.85)

@@ -1,13 +1,12 @@
 """Verdicts on generated torch functions with switches, against an independent brute force. It needs torch."""
 
-from collections import Counter
 from collections.abc import Iterator
 from fractions import Fraction
 from importlib.util import find_spec
 
 import verify
 from benchmarks._generated_switches import generate, is_continuous, is_one_to_one
-from benchmarks.harness import Ratio
+from benchmarks.harness import Ratio, against_brute_force
 
 SAMPLES = 50
 
@@ -32,13 +31,7 @@ def judge(seed: int) -> tuple[str, str]:
 
 
 def measure() -> Iterator[Ratio]:
-    work = f"{SAMPLES} generated maps with switches"
     if find_spec("torch") is None:
-        yield Ratio(work, "not measured", 0, detail="torch is not installed")
+        yield Ratio(f"{SAMPLES} generated maps with switches", "not measured", 0, detail="torch is not installed")
         return
-    verdicts, opinions = (Counter(column) for column in zip(*map(judge, range(SAMPLES)), strict=True))
-    decided = verdicts["proved"] + verdicts["refuted"]
-    detail = ", ".join(f"{count} {verdict}" for verdict, count in verdicts.most_common())
-    yield Ratio(f"{work}: decided", "all of them", decided / SAMPLES, must=0.85, detail=detail)
-    detail = f"of {decided}, the brute force confirms {opinions['confirmed']} and contradicts {opinions['false']}"
-    yield Ratio(f"{work}: false verdicts", "those decided", opinions["false"] / decided, 0, detail=detail, at_most=True)
+    yield from against_brute_force("maps with switches", judge, SAMPLES, must=0.85)

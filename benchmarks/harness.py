@@ -2,7 +2,8 @@
 
 import time
 import tracemalloc
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 
@@ -23,6 +24,18 @@ class Ratio:
 
     def meets(self, target: float | None) -> bool:
         return target is None or (self.ratio <= target if self.at_most else self.ratio >= target)
+
+
+def against_brute_force(
+    what: str, judge: Callable[[int], tuple[str, str]], samples: int, must: float
+) -> Iterator[Ratio]:
+    """How many generated maps are decided, and how many falsely. `judge` gives a verdict and an opinion of it."""
+    verdicts, opinions = (Counter(column) for column in zip(*map(judge, range(samples)), strict=True))
+    work, decided = f"{samples:,} generated {what}", verdicts["proved"] + verdicts["refuted"]
+    detail = ", ".join(f"{count} {verdict}" for verdict, count in verdicts.most_common())
+    yield Ratio(f"{work}: decided", "all of them", decided / samples, must, detail=detail)
+    detail = f"of {decided}, the brute force confirms {opinions['confirmed']} and contradicts {opinions['false']}"
+    yield Ratio(f"{work}: false verdicts", "those decided", opinions["false"] / decided, 0, detail=detail, at_most=True)
 
 
 def cpu_seconds(work: Callable[[], object], *, rounds: int = 3, at_least: float = 0.2) -> float:
