@@ -15,6 +15,7 @@ from verify.maps.models import operations, pointwise, radial, torch_constants
 from verify.maps.models.builder import Builder, Operand, Signal, Unsupported, Wires
 from verify.maps.models.ends import START, is_inside
 from verify.maps.models.pointwise import Comparison
+from verify.maps.models.torch_makers import Makers
 from verify.maps.models.torch_norms import Norm, Norms
 from verify.maps.models.torch_operators import COMPARISONS, OPERATORS
 from verify.tape.data import DETACH, MOVES, ModuleCall, Node, Tape, Value, moved, place
@@ -58,7 +59,7 @@ class Lowering:
         (x,) = tape.inputs
         self.wires: dict[Value, Wires] = {x: builder.input.wires.reshape(x.shape)}
         self.constants: dict[Value, Any] = {}
-        self.makers: dict[Value, Node] = {}
+        self.makers = Makers()
         self.comparisons: dict[tuple[tuple[int, ...], bytes], Comparison] = {}  # by the shape and wires of the mask
         parameters = [value for value in tape.values if value.requires_grad and not value.depends]
         self.views = {value: value for value in parameters}  # the parameter of which each is a view
@@ -270,16 +271,11 @@ class Lowering:
             wires[wires == -ZERO_IS_FREE] = self.builder.wires(np.float32(0))
         return Signal(wires)
 
-    def made_by(self, item: Any, operator: str) -> dict[str, Any]:
-        """The arguments of the node that made a value, if it is this operator."""
-        maker = self.makers.get(item) if isinstance(item, Value) else None
-        return maker.arguments if maker and maker.functional == f"aten::{operator}" else {}
-
     def tested_for_zero(self, choice: Node) -> Signal | None:
         """The y of a condition that all entries of y are zero, along the last axis."""
         condition = choice.arguments["condition"]
-        every = self.made_by(condition, "prod") or self.made_by(condition, "all")
-        equal = self.made_by(every.get("self"), "eq")
+        every = self.makers.made_by(condition, "prod") or self.makers.made_by(condition, "all")
+        equal = self.makers.made_by(every.get("self"), "eq")
         if not equal or isinstance(equal["other"], Value) or equal["other"] != 0 or equal["self"] not in self.wires:
             return None
         vector: Signal = self.operand(equal["self"])

@@ -1,10 +1,10 @@
 """Normalisations that are written out in sums and roots. As one layer, the rules about cores and fibres know them."""
 
-from collections.abc import Mapping
 from fractions import Fraction
 from math import prod
 from typing import Any, NamedTuple
 
+from verify.maps.models.torch_makers import Makers
 from verify.tape.data import Node, Value
 
 
@@ -19,14 +19,8 @@ class Norm(NamedTuple):
 
 
 class Norms:
-    def __init__(self, makers: Mapping[Value, Node]) -> None:
+    def __init__(self, makers: Makers) -> None:
         self.makers = makers
-
-    def made_by(self, item: object, *operators: str, output: int = 0) -> dict[str, Any]:
-        """The arguments of the node that has this value for that output, if it is one of these operators."""
-        maker = self.makers.get(item) if isinstance(item, Value) else None
-        is_meant = maker and maker.functional.removeprefix("aten::") in operators and item in maker.outputs[output:][:1]
-        return maker.arguments if maker and is_meant else {}
 
     def axes(self, reduction: dict[str, Any], x: Value) -> list[int]:
         """Those over which it reduces x, keeping their places; none if it does anything else."""
@@ -35,24 +29,26 @@ class Norms:
 
     def centred(self, item: object) -> tuple[Value, list[int]] | None:
         """x and the axes, for x − mean(x)."""
-        difference = self.made_by(item, "sub")
+        difference = self.makers.made_by(item, "sub")
         if not difference or difference["alpha"] != 1 or not isinstance(x := difference["self"], Value):
             return None
-        mean = self.made_by(difference["other"], "mean") or self.made_by(difference["other"], "var_mean", output=1)
+        mean = self.makers.made_by(difference["other"], "mean") or self.makers.made_by(
+            difference["other"], "var_mean", output=1
+        )
         return (x, axes) if (axes := self.axes(mean, x)) else None
 
     def read(self, node: Node) -> Norm | None:
         """y · rsqrt(v + ε) or y / sqrt(v + ε), where v is the mean of y², or y is centred and v is the variance."""
         y, is_product = node.arguments["self"], node.functional == "aten::mul"
-        root = self.made_by(node.arguments["other"], "rsqrt" if is_product else "sqrt")
-        added = self.made_by(root.get("self"), "add")
+        root = self.makers.made_by(node.arguments["other"], "rsqrt" if is_product else "sqrt")
+        added = self.makers.made_by(root.get("self"), "add")
         if not added or added["alpha"] != 1 or node.arguments.get("rounding_mode") or not isinstance(y, Value):
             return None
         if not isinstance(added["other"], float) or not 0 <= added["other"] < float("inf"):
             return None
         epsilon, centred = Fraction(added["other"]), self.centred(y)
-        if mean := self.made_by(added["self"], "mean"):
-            square = self.made_by(mean["self"], "pow")
+        if mean := self.makers.made_by(added["self"], "mean"):
+            square = self.makers.made_by(mean["self"], "pow")
             is_alike = square.get("self") is y or (centred and self.centred(square.get("self")) == centred)
             if (
                 not is_alike
@@ -64,7 +60,7 @@ class Norms:
             if centred and centred[1] == axes:
                 return Norm("layer_norm", *centred, epsilon)
             return Norm("rms_norm", y, axes, epsilon)
-        variance = self.made_by(added["self"], "var", "var_mean")
+        variance = self.makers.made_by(added["self"], "var", "var_mean")
         if not centred or self.axes(variance, centred[0]) != centred[1]:
             return None
         count = prod(y.shape[axis] for axis in centred[1])

@@ -261,7 +261,7 @@ class RouteLowering(Lowering):
                 return
         truths = self.operand(condition)
         if maker and name in COMPARISONS:  # min(x) < c is false if each x < c is, and so on
-            extreme = self.made_by(inner, "min" if (name in ("lt", "le")) != outcome else "max")
+            extreme = self.makers.made_by(inner, "min" if (name in ("lt", "le")) != outcome else "max")
             is_scalar = not getattr(given["other"], "shape", ())
             if extreme.keys() == {"self"} and extreme["self"] in self.wires and is_scalar:
                 truths = switched(self.call(maker, tree_map(self.operand, given | extreme)))
