@@ -132,12 +132,12 @@ class FunctionJudge(Judge):
 
     def is_staircase(self, trial: Trial) -> bool:
         """Whether the slope over many steps is far from the exact derivative, and near the one that came back."""
+        if self.operation.result.any_basis or not self.tapes or THRESHOLDS.name not in self.function.steered:
+            return False
         sample, curves = trial.sample, trial.worst.curves
         weights = cotangent(self.operation, self.shape(sample)).ravel()
         jets = self.truth.jets(sample, trial.derivative, [curve for part in trial.parts for curve in part.curves])
         assert jets is not None
-        if self.operation.result.any_basis or not self.tapes or THRESHOLDS.name not in self.function.steered:
-            return False
 
         def secant(curve: Curve, step: float) -> float:
             pairs = list(zip(sample.arguments, curve.velocity, strict=True))
