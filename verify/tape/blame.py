@@ -429,7 +429,7 @@ class Inquiry:
 
 def _guard_blame(guard: Guard) -> Blame:
     node = guard.step.owner
-    what = {"clamp": "clamp", "epsilon": "small constant", "branch": "choice"}.get(guard.kind, guard.kind)
+    what = {"clamp": "clamp", "epsilon": "small constant", "branch": "choice", "threshold": "threshold"}[guard.kind]
     if guard.step.node is not node or guard.kind == "threshold":
         why = f"The framework's own `{short_name(node)}` holds a {what} that changes the result."
         return Blame(node, "backward" if node.backward else "primitive", why)

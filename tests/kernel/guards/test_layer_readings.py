@@ -4,9 +4,11 @@ import pytest
 from flint import arb
 from support.guards import NO_PROOF, activation, affine, chain, layer, not_proved, refuses, tensor
 
+from verify.kernel import enclosure
 from verify.kernel.claims import INJECTIVE
 from verify.kernel.core import Context
 from verify.kernel.graph import outputs, read_layer, read_map
+from verify.kernel.intervals import LINE
 from verify.kernel.layers.reductions import block_map
 from verify.kernel.rules.geometry.terms import apply
 
@@ -38,3 +40,10 @@ def test_one_neuron_needs_its_skip_connection():
 def test_the_logarithm_of_a_half_turn_has_no_enclosure():
     half_turn = [[arb(entry) for entry in row] for row in ((1, 0, 0), (0, -1, 0), (0, 0, -1))]
     refuses("half turn", apply, "so3.log", [half_turn], Context())
+
+
+def test_only_three_primitives_can_be_undefined():
+    """`Terms.primitive` checks the arguments of these alone, so a fourth must be added there."""
+    for name in {*enclosure.INCREASING, *enclosure._OTHERS} - {"log", "^", "/"}:
+        arguments = [LINE, LINE] if name in ("+", "*", "min", "max") else [LINE]
+        assert LINE.includes(enclosure.apply(name, arguments))
